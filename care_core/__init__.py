@@ -1,0 +1,1 @@
+"""CARE cleans the labels of long-tailed image datasets."""

@@ -1,0 +1,1 @@
+"""Reading datasets as users bring them, and writing results back."""

@@ -1,0 +1,53 @@
+"""Decoding an image as a viewer shows it."""
+
+import contextlib
+import io
+import warnings
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
+
+from care_core.errors import UnreadableImageError
+
+# Part of every cached feature's key: raise it when `decode` starts to give other pixels.
+DECODER_VERSION = 1
+# Pillow knows more formats, but some of them (EPS) run outside programs.
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM", "JPEG2000")
+
+register_heif_opener()
+Image.MAX_IMAGE_PIXELS = None  # `decode` applies the configured limit instead.
+warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")  # Broken EXIF is no news to a user.
+
+
+def decode(data: bytes, side: int, max_pixels: int | None = None) -> Image.Image:
+    """An upright RGB image. A large JPEG is decoded at a reduced scale that keeps both sides at `side` or more."""
+    if not data:
+        raise UnreadableImageError("the file is empty")
+    try:
+        image = Image.open(io.BytesIO(data), formats=FORMATS)
+        if max_pixels and image.width * image.height > max_pixels:
+            raise UnreadableImageError(f"{image.width} by {image.height} pixels is past CARE_MAX_PIXELS ({max_pixels})")
+        image.draft("RGB", (side, side))
+        image.load()
+        with contextlib.suppress(Exception):  # Broken EXIF on a good image: show it as stored.
+            ImageOps.exif_transpose(image, in_place=True)
+        return _to_rgb(image)
+    except UnreadableImageError:
+        raise
+    except UnidentifiedImageError:
+        raise UnreadableImageError("not an image in a supported format") from None
+    except Exception as error:  # Pillow's decoders raise many types on damaged data.
+        raise UnreadableImageError(f"the image is damaged or cut short ({error})") from None
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        # `convert` clips deep images to white. Sensors seldom fill the range, so scale by the bits in use.
+        values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0, neginf=0).clip(min=0)
+        peak = float(values.max())
+        white = 1 if image.mode == "F" and peak <= 1 else max(255, 2 ** int(peak).bit_length() - 1)
+        image = Image.fromarray((values * (255 / white)).round().clip(max=255).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")

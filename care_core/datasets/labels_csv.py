@@ -1,0 +1,24 @@
+"""Writing `labels.csv`."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+COLUMNS = ("file", "split", "given_label", "label", "suggested_label", "confidence", "action")
+
+# What a spreadsheet would run: not a plain number, nor a sign alone. Leading quotes count, so that it can be undone.
+_FORMULA = re.compile(r"'*\s*(?![+-]?[\d.]*\Z)[=+@-].", re.DOTALL)
+
+
+def escape(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def write(pages: Iterable[Iterable[Sequence[object]]]) -> Iterator[bytes]:
+    """The file in pieces: the header, then one piece for each page of rows."""
+    for rows in chain([[COLUMNS]], pages):
+        text = io.StringIO()
+        csv.writer(text).writerows(map(escape, row) for row in rows)
+        yield text.getvalue().encode()

@@ -1,0 +1,38 @@
+"""The shape of `report.json`."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from care_core.schemas.resources import Action, SkippedFile
+
+
+class ClassReport(BaseModel):
+    name: str
+    count_before: int
+    count_after: int
+    estimated_noise_rate: float = Field(description="The share of the training images given this label that is wrong.")
+
+
+class ConfusedPair(BaseModel):
+    given: str
+    suggested: str
+    count: int
+
+
+class Report(BaseModel):
+    format_version: int = 1
+    estimated_noise_rate: float = Field(description="The share of the given training labels that is wrong, 0 to 1.")
+    estimated_remaining_noise_rate: float = Field(description="The same for the labels returned.")
+    images: int
+    changed: int = Field(description="Given labels that were replaced.")
+    newly_labelled: int = Field(description="Unlabelled images that got a label.")
+    actions: dict[Action, int]
+    classes: list[ClassReport]
+    confused_pairs: list[ConfusedPair]
+    expert_weights: dict[str, float]
+    advice: list[str]
+    skipped: list[SkippedFile] = []
+    options: dict[str, Any] = Field({}, description="The job's options, less the lists of verified and grouped files.")
+    device: str | None = None
+    seconds: dict[str, float] = Field({}, description="Time spent in each stage.")

@@ -1,0 +1,1 @@
+"""Encoders, experts and cleaning methods. Arrays in, arrays out; the only package that imports torch."""

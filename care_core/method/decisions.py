@@ -1,0 +1,41 @@
+"""From a method's outcome and the user's rules to a label and an action for every image."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from care_core.method.problem import UNLABELLED, Outcome, Problem
+from care_core.schemas.config import JobConfig
+from care_core.schemas.resources import Action
+
+SURE = 0.8
+ACTIONS: tuple[Action, ...] = ("keep", "relabel", "review")
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Each [N]."""
+
+    labels: Tensor
+    suggested: Tensor
+    confidence: Tensor
+    actions: Tensor  # Positions in ACTIONS.
+
+
+def decide(problem: Problem, outcome: Outcome, config: JobConfig) -> Decisions:
+    given = problem.given
+    suggested = torch.where(problem.verified, given, outcome.suggested)
+    confidence = outcome.probabilities.gather(1, suggested[:, None])[:, 0].cpu().double().round(decimals=4)
+    confidence[problem.verified.cpu()] = 1
+    sure, allowed, likely = (
+        test.to(given.device) for test in (confidence >= SURE, confidence >= config.min_confidence, confidence > 0.5)
+    )
+    protected = given.new_tensor([problem.classes.index(name) for name in config.protected_classes])
+    may_change = problem.train & allowed & ~torch.isin(given, protected) & (likely | (given != UNLABELLED))
+    labels = given if config.suggest_only else torch.where(may_change, suggested, given)
+
+    actions = torch.full_like(given, ACTIONS.index("review"))
+    actions[sure & (suggested == given)] = ACTIONS.index("keep")
+    actions[sure & (labels != given)] = ACTIONS.index("relabel")
+    return Decisions(labels, suggested, confidence, actions)

@@ -1,0 +1,108 @@
+"""A frozen encoder, whichever library it comes from."""
+
+import hashlib
+import json
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+from torch import Tensor, nn
+
+from care_core.method.devices import Compute
+
+Vectors = NDArray[np.float16]
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    size: int
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    interpolation: str
+    squash: bool  # Resize the whole image to a square, where the model was trained so. Otherwise crop the centre.
+
+    def resize(self, image: Image.Image) -> NDArray[np.uint8]:
+        """[size, size, 3]"""
+        width, height = image.size
+        side = min(width, height)
+        left, top = (width - side) / 2, (height - side) / 2
+        box = None if self.squash else (left, top, left + side, top + side)
+        return np.asarray(image.resize((self.size, self.size), Image.Resampling[self.interpolation.upper()], box))
+
+    def normalise(self, pixels: Tensor) -> Tensor:
+        """[B, size, size, 3] bytes to [B, 3, size, size] floats."""
+        mean, std = (255 * torch.tensor(values, device=pixels.device) for values in (self.mean, self.std))
+        return ((pixels - mean) / std).permute(0, 3, 1, 2)
+
+
+@dataclass(frozen=True)
+class TextTower:
+    encode: Callable[[Tensor], Tensor]
+    tokenize: Callable[[list[str]], Tensor]
+    scale: float  # The model's own factor from cosines to logits.
+
+
+@dataclass(frozen=True)
+class Towers:
+    """What a library's loader returns. `model` holds all the weights."""
+
+    model: nn.Module
+    visual: nn.Module
+    preprocessing: Preprocessing
+    text: TextTower | None = None
+
+
+class Encoder:
+    """Turns images and prompts into unit vectors. Safe to call from several threads."""
+
+    def __init__(self, name: str, towers: Towers, compute: Compute) -> None:
+        self.name = name
+        self.visual, self.preprocessing, self.text = towers.visual, towers.preprocessing, towers.text
+        self.compute = compute
+        self._model = towers.model.eval().requires_grad_(False).to(compute.device, compute.dtype)
+        on_cpu = compute.device.type == "cpu"
+        self.batch_size = 16 if on_cpu else 128
+        self._turn = nullcontext() if on_cpu else threading.Lock()
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """A hash of all that decides a feature: weights, architecture, preprocessing, device and precision."""
+        digest = hashlib.sha256(json.dumps([asdict(self.preprocessing), str(self.compute)]).encode())
+        digest.update(" ".join(type(module).__name__ for module in self._model.modules()).encode())
+        for weights in self._model.state_dict().values():
+            digest.update(weights.cpu().reshape(-1).view(torch.uint8).numpy().data)
+        return digest.digest()
+
+    @cached_property
+    def cost(self) -> int:
+        """Roughly the work for one image, to share out progress: the weights times the patches that pass them."""
+        stem = next((layer.stride[0] for layer in self.visual.modules() if isinstance(layer, nn.Conv2d)), 16)
+        patches = (self.preprocessing.size // max(stem, 14)) ** 2
+        return patches * sum(weights.numel() for weights in self.visual.parameters())
+
+    def embed_images(self, resized: Sequence[NDArray[np.uint8]]) -> Vectors:
+        """[B, D], for at most `batch_size` results of `preprocessing.resize`."""
+        return self._embed(
+            lambda pixels: self.visual(self.preprocessing.normalise(pixels).to(self.compute.dtype)),
+            torch.from_numpy(np.stack(resized)),
+        )
+
+    def embed_texts(self, prompts: Sequence[str]) -> Vectors:
+        """[B, D], for at most `batch_size` prompts."""
+        assert self.text is not None
+        with self._turn:
+            tokens = self.text.tokenize(list(prompts))
+        return self._embed(self.text.encode, tokens)
+
+    def _embed(self, tower: Callable[[Tensor], Tensor], batch: Tensor) -> Vectors:
+        # Kernels round differently at other batch sizes. With one size, a resumed run equals an unbroken one.
+        padded = batch[torch.arange(self.batch_size) % len(batch)]
+        with self._turn, torch.inference_mode():
+            vectors = tower(padded.to(self.compute.device))[: len(batch)].float()
+            return nn.functional.normalize(vectors, dim=1).half().cpu().numpy()

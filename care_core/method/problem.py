@@ -1,0 +1,59 @@
+"""What every method takes and gives. N images, C classes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from care_core.method.head import Head
+
+UNLABELLED = -1
+
+
+@dataclass(frozen=True)
+class View:
+    """The images as one encoder sees them."""
+
+    name: str
+    images: Tensor  # [N, D], unit vectors
+    classes: Tensor | None = None  # [C, D], unit vectors from the text tower
+    scale: float = 100  # From cosines to logits.
+
+    def text_logits(self) -> Tensor:
+        """[N, C]"""
+        assert self.classes is not None
+        return self.scale * self.images @ self.classes.T
+
+
+@dataclass(frozen=True)
+class Problem:
+    classes: list[str]
+    views: list[View]
+    given: Tensor  # [N], a class or UNLABELLED
+    train: Tensor  # [N], false for validation and test images
+    verified: Tensor  # [N]
+    groups: Tensor  # [N], below N. Images with one number must not vouch for each other.
+    predictions: dict[str, Tensor] = field(default_factory=dict)  # Each [N, C], out-of-sample probabilities.
+
+    @property
+    def labelled(self) -> Tensor:
+        """[N]: the images whose given labels a method may learn from."""
+        return self.train & (self.given != UNLABELLED)
+
+    def count(self, labels: Tensor) -> Tensor:
+        """[C]: training images per class under `labels` [N]."""
+        return torch.bincount(labels[self.train & (labels != UNLABELLED)], minlength=len(self.classes))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    suggested: Tensor  # [N]
+    probabilities: Tensor  # [N, C], of each class being the true one
+    expert_weights: dict[str, float]
+    head: Head | None = None
+    advice: list[str] = field(default_factory=list)
+
+
+# Told the share of the work done, and the class counts after each epoch or round.
+OnRound = Callable[[float, list[int]], None]

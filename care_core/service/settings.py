@@ -1,0 +1,54 @@
+"""Settings, read from environment variables with the prefix `CARE_`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from care_core.datasets.limits import Limits
+from care_core.errors import InputError
+from care_core.schemas.config import explain
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+Hosts = Annotated[
+    list[str], NoDecode, BeforeValidator(lambda hosts: hosts.split(",") if isinstance(hosts, str) else hosts)
+]
+
+
+class Settings(BaseSettings, Limits):
+    model_config = SettingsConfigDict(env_prefix="CARE_", env_ignore_empty=True)
+
+    data_dir: Folder = Field(default_factory=lambda: user_data_path("care", appauthor=False))
+    database_url: str = Field(default_factory=lambda known: f"sqlite:///{known['data_dir'] / 'care.sqlite'}")
+    feature_cache_url: str = Field(default_factory=lambda known: known["database_url"])
+    broker_url: str = Field(default_factory=lambda known: f"sqla+sqlite:///{known['data_dir'] / 'queue.sqlite'}")
+    blob_url: str = Field(default_factory=lambda known: str(known["data_dir"] / "blobs"))
+    model_dir: Folder | None = None
+
+    allowed_hosts: Hosts = []
+    max_request_bytes: PositiveInt = 2**26
+
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    lease_seconds: PositiveFloat = 30
+    max_attempts: PositiveInt = 3
+
+    @classmethod
+    def load(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            causes = [
+                {**cause, "loc": [f"CARE_{cause['loc'][0]}".upper()]}
+                for cause in error.errors()
+                if cause["type"] != "default_factory_not_called"
+            ]
+            raise InputError(explain(causes)) from None
+
+    def environment(self) -> dict[str, str]:
+        """The environment in which a child process has these same settings."""
+        values = self.model_dump(exclude_none=True) | {"allowed_hosts": ",".join(self.allowed_hosts)}
+        return os.environ | {f"CARE_{name.upper()}": str(value) for name, value in values.items()}

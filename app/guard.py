@@ -1,0 +1,32 @@
+"""Keeps web pages from reaching a local service through the user's browser."""
+
+from collections.abc import Iterable
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.problems import problem
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class SameSiteOnly:
+    """Refuses a foreign `Host` (DNS rebinding) or `Origin` (a cross-site request), before any body is read."""
+
+    def __init__(self, app: ASGIApp, allowed_hosts: Iterable[str]) -> None:
+        self._app = app
+        self._hosts = {host.strip(" []").lower() for host in (*LOOPBACK, *allowed_hosts)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = self._refusal(Headers(scope=scope)) if scope["type"] == "http" else None
+        await (refusal or self._app)(scope, receive, send)
+
+    def _refusal(self, headers: Headers) -> ASGIApp | None:
+        authority = headers.get("host", "").lower()
+        name, _, port = authority.rpartition(":")
+        if (name if port.isdigit() else authority).strip("[]") not in self._hosts:
+            return problem(400, f"The host {authority!r} is not served here. CARE_ALLOWED_HOSTS lists further names.")
+        origin = headers.get("origin")
+        if origin is not None and origin.lower() not in (f"http://{authority}", f"https://{authority}"):
+            return problem(403, f"Requests from pages at {origin!r} are refused.")
+        return None

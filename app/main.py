@@ -1,0 +1,42 @@
+"""The application, as a factory for uvicorn."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from app import problems
+from app.guard import SameSiteOnly
+from app.routes import datasets, health, jobs
+from care_core.service.queue import Queue
+from care_core.service.settings import Settings
+from care_core.service.store import Store
+
+DESCRIPTION = """
+Cleans the labels of image datasets.
+
+1. `POST /v1/datasets` with a zip or tar of class folders.
+2. `POST /v1/jobs` with the dataset's `id`.
+3. Poll `GET /v1/jobs/{id}` until its `status` is `succeeded`.
+4. Download `labels.csv`, `report.json` and `adapter.safetensors`.
+"""
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    settings = settings or Settings.load()
+    app: FastAPI = FastAPIOffline(
+        title="CARE",
+        version=version("care-labels"),
+        description=DESCRIPTION,
+        redoc_url=None,
+        responses=problems.DOCUMENTED,
+        max_body_size=settings.max_request_bytes,
+    )
+    app.state.store = Store(settings)
+    app.state.queue = Queue(app.state.store)
+    app.add_middleware(SameSiteOnly, allowed_hosts=settings.allowed_hosts)
+    problems.install(app)
+    app.include_router(datasets.upload_router, max_body_size=settings.max_dataset_bytes)
+    for routes in (datasets, jobs, health):
+        app.include_router(routes.router)
+    return app

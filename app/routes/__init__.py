@@ -1,0 +1,1 @@
+"""A file for each resource. Routes only translate HTTP."""

@@ -1,0 +1,1 @@
+"""The `care` command. Heavy imports stay inside the functions that run, so that `--help` is quick."""

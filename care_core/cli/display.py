@@ -1,0 +1,71 @@
+"""Progress bars and the summary. Names from a dataset are printed as text, never as markup or control codes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from care_core.schemas.report import Report
+from care_core.schemas.resources import RESULT_FILES, DatasetInfo, WorkInfo
+
+STAGES = {
+    None: "Waiting",
+    "ingest": "Reading files",
+    "load": "Starting",
+    "embed": "Embedding images",
+    "relabel": "Relabelling",
+    "export": "Saving results",
+    "done": "Done",
+}
+SHOWN = 5
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[WorkInfo], None]]:
+    """A bar on a terminal; elsewhere, a line for each tenth."""
+    console = Console(stderr=True, highlight=False)
+    columns = TextColumn("{task.description:<26}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    printed = set()
+    with Progress(
+        *columns, TextColumn("{task.fields[left]}"), console=console, disable=not console.is_terminal
+    ) as bars:
+        bar = bars.add_task(title, total=1, left="")
+
+        def show(info: WorkInfo) -> None:
+            text = f"{title}: {STAGES.get(info.stage, str(info.stage)).lower()}"
+            left = f"{timedelta(seconds=round(info.eta_seconds))} left" if info.eta_seconds else ""
+            bars.update(bar, description=text, completed=info.progress, left=left)
+            if not console.is_terminal and (step := (info.stage, int(10 * info.progress))) not in printed:
+                printed.add(step)
+                console.print(f"{text} {info.progress:.0%} {left}".strip())
+
+        yield show
+
+
+def print_dataset(dataset: DatasetInfo) -> None:
+    print(f"Found {dataset.images:,} images in {len(dataset.classes):,} classes.")
+    if dataset.skipped:
+        print(f"Skipped {len(dataset.skipped):,} files:")
+    for skip in dataset.skipped[:SHOWN]:
+        print(f"  {skip.file!r}: {skip.reason}")
+    if len(dataset.skipped) > SHOWN:
+        print("  The rest are listed in report.json.")
+
+
+def print_report(report: Report, out: Path) -> None:
+    print(
+        f"An estimated {report.estimated_noise_rate:.1%} of the training labels were wrong, "
+        f"and {report.estimated_remaining_noise_rate:.1%} still are."
+    )
+    gained = f", and labelled {report.newly_labelled:,} images that had none" if report.newly_labelled else ""
+    print(f"Changed {report.changed:,} labels{gained}. {report.actions['review']:,} images are marked for review.")
+    if report.confused_pairs:
+        print("Most confused:")
+    for pair in report.confused_pairs[:SHOWN]:
+        print(f"  {pair.count:,} labelled {pair.given!r} look like {pair.suggested!r}")
+    for advice in report.advice:
+        print(f"Note: {advice}")
+    print(f"Wrote {', '.join(RESULT_FILES)} to {out}")

@@ -1,0 +1,43 @@
+"""A flag for each field of `JobConfig`."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from care_core.errors import InputError
+from care_core.schemas.config import JobConfig
+
+
+def _json_file(path: str) -> Any:
+    try:
+        return json.loads(Path(path).read_bytes())
+    except (OSError, ValueError) as error:
+        raise argparse.ArgumentTypeError(f"{path} cannot be read as JSON: {error}") from None
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("job options", argument_default=argparse.SUPPRESS)
+    group.add_argument("--config", type=_json_file, metavar="FILE", help="A JSON object of options. Flags override it.")
+    for name, field in JobConfig.model_fields.items():
+        kind, text = get_origin(field.annotation) or field.annotation, str(field.description)
+        flag: dict[str, Any] = {"help": text if field.default is None else f"{text} (default: {field.default})"}
+        if kind is Literal:
+            flag["choices"] = get_args(field.annotation)
+        elif kind is bool:
+            flag["action"] = argparse.BooleanOptionalAction
+        elif kind is list:
+            flag = {"action": "extend", "nargs": "+", "metavar": "TEXT", "help": text}
+        elif kind is dict:
+            flag = {"type": _json_file, "metavar": "FILE", "help": f"{text} A JSON object in a file."}
+        else:
+            flag["metavar"] = "N"
+        group.add_argument(f"--{name.replace('_', '-')}", **flag)
+
+
+def read_flags(args: argparse.Namespace, **defaults: Any) -> JobConfig:
+    from_file = getattr(args, "config", {})
+    if not isinstance(from_file, dict):
+        raise InputError("--config: the file must hold a JSON object.")
+    flags = {name: value for name, value in vars(args).items() if name in JobConfig.model_fields}
+    return JobConfig.checked(**defaults | from_file | flags)

@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app import problems
+from app.body_limit import BodyLimit
 from app.guard import SameSiteOnly
 from app.routes import datasets, health, jobs
 from care_core.service.queue import Queue
@@ -30,13 +31,12 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         description=DESCRIPTION,
         redoc_url=None,
         responses=problems.DOCUMENTED,
-        max_body_size=settings.max_request_bytes,
     )
     app.state.store = Store(settings)
     app.state.queue = Queue(app.state.store)
+    app.add_middleware(BodyLimit, settings=settings)
     app.add_middleware(SameSiteOnly, allowed_hosts=settings.allowed_hosts)
     problems.install(app)
-    app.include_router(datasets.upload_router, max_body_size=settings.max_dataset_bytes)
     for routes in (datasets, jobs, health):
         app.include_router(routes.router)
     return app

@@ -1,1 +1,18 @@
 """CARE cleans the labels of long-tailed image datasets."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from care_core.client import Client
+    from care_core.method.arrays import relabel
+
+__all__ = ["Client", "relabel"]
+_HOMES = {"Client": "care_core.client", "relabel": "care_core.method.arrays"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that the package loads without torch."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'care_core' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

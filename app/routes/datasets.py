@@ -8,13 +8,12 @@ from care_core.service import datasets
 from care_core.service.models import Dataset, new_id
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
-upload_router = APIRouter(prefix="/v1/datasets", tags=["datasets"])  # It has a body limit of its own.
 
 FILE = {"type": "string", "format": "binary", "description": "A zip or tar of class folders."}
 FORM = {"multipart/form-data": {"schema": {"type": "object", "required": ["file"], "properties": {"file": FILE}}}}
 
 
-@upload_router.post("", status_code=201, openapi_extra={"requestBody": {"required": True, "content": FORM}})
+@router.post("", status_code=201, openapi_extra={"requestBody": {"required": True, "content": FORM}})
 async def upload_dataset(
     request: Request, response: Response, store: StoreDep, queue: QueueDep, afterwards: BackgroundTasks
 ) -> DatasetInfo:

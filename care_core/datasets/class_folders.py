@@ -62,7 +62,7 @@ def _splits(folders: Collection[Folder]) -> dict[str, Split]:
         children[folder[0]].update(folder[1:2])
     splits = {top: split for top in children if (split := _split_of(top))}
     with_classes = [top for top in splits if len(children[top]) > 1]
-    if len(splits) == len(children) and (any(children.values()) or len(set(splits.values())) > 1):
+    if len(splits) == len(children) and (any(children.values()) or all(top.lower() in SPLIT_NAMES for top in splits)):
         return splits
     if with_classes and len(set(splits.values())) > 1 and "train" in splits.values():
         return splits

@@ -4,7 +4,7 @@ import torch
 from torch.nn.functional import one_hot
 
 from care_core.errors import InputError
-from care_core.method import consensus
+from care_core.method import calibrated, consensus
 from care_core.method.head import Head, HeadTrainer, log_prior
 from care_core.method.problem import OnRound, Outcome, Problem
 from care_core.schemas.config import JobConfig
@@ -31,7 +31,6 @@ def run(problem: Problem, config: JobConfig, on_round: OnRound) -> Outcome:
         trainer.epoch(labels, counts)
         on_round(epoch / config.epochs, counts.tolist())
 
-    probabilities = (head(view.images) + log_prior(counts)).softmax(1)
-    suggested = probabilities.argmax(1)
+    suggested = (head(view.images) + log_prior(counts)).argmax(1)
     suggested[rows] = labels
-    return Outcome(suggested, probabilities, {"text": 1, "image": 1, "base": 1}, head)
+    return calibrated.assess(problem, config, suggested, {"text": 1, "image": 1, "base": 1}, head)

@@ -1,14 +1,15 @@
 """The way in to the methods: NumPy arrays in, NumPy arrays out."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from numpy.typing import NDArray
 from torch.nn.functional import normalize
 
-from care_core.method import care
+from care_core.method import calibrated, care
+from care_core.method.adapter import train_on_posterior
 from care_core.method.decisions import ACTIONS, decide
 from care_core.method.devices import Compute
 from care_core.method.head import Head
@@ -18,7 +19,7 @@ from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Report
 from care_core.schemas.resources import Action
 
-METHODS: dict[str, Callable[[Problem, JobConfig, OnRound], Outcome]] = {"care": care.run}
+METHODS: dict[str, Callable[[Problem, JobConfig, OnRound], Outcome]] = {"calibrated": calibrated.run, "care": care.run}
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,13 @@ def pose(
 
 
 @torch.no_grad()
-def clean(problem: Problem, config: JobConfig, on_round: OnRound) -> Cleaned:
+def clean(problem: Problem, config: JobConfig, on_round: OnRound, adapter: bool = True) -> Cleaned:
+    """Without `adapter`, a method that needs none for its labels trains none."""
     on_round(0, problem.count(problem.given).tolist())
     outcome = METHODS[config.method](problem, config, on_round)
     decisions = decide(problem, outcome, config)
+    if adapter and outcome.head is None:
+        outcome = replace(outcome, head=train_on_posterior(problem, outcome.probabilities, decisions.labels, config))
     return Cleaned(
         labels=decisions.labels.cpu().numpy(),
         suggested=decisions.suggested.cpu().numpy(),

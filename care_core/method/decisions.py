@@ -9,7 +9,6 @@ from care_core.method.problem import UNLABELLED, Outcome, Problem
 from care_core.schemas.config import JobConfig
 from care_core.schemas.resources import Action
 
-SURE = 0.8
 ACTIONS: tuple[Action, ...] = ("keep", "relabel", "review")
 
 
@@ -29,10 +28,11 @@ def decide(problem: Problem, outcome: Outcome, config: JobConfig) -> Decisions:
     confidence = outcome.probabilities.gather(1, suggested[:, None])[:, 0].cpu().double().round(decimals=4)
     confidence[problem.verified.cpu()] = 1
     sure, allowed, likely = (
-        test.to(given.device) for test in (confidence >= SURE, confidence >= config.min_confidence, confidence > 0.5)
+        test.to(given.device)
+        for test in (confidence >= outcome.sure, confidence >= config.min_confidence, confidence > 0.5)
     )
-    protected = given.new_tensor([problem.classes.index(name) for name in config.protected_classes])
-    may_change = problem.train & allowed & ~torch.isin(given, protected) & (likely | (given != UNLABELLED))
+    protected = problem.has_label_in(config.protected_classes)
+    may_change = problem.train & allowed & ~protected & (likely | (given != UNLABELLED))
     labels = given if config.suggest_only else torch.where(may_change, suggested, given)
 
     actions = torch.full_like(given, ACTIONS.index("review"))

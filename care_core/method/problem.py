@@ -41,6 +41,14 @@ class Problem:
         """[N]: the images whose given labels a method may learn from."""
         return self.train & (self.given != UNLABELLED)
 
+    def has_label_in(self, names: list[str]) -> Tensor:
+        """[N]: whether the given label is one of these classes."""
+        return torch.isin(self.given, self.given.new_tensor([self.classes.index(name) for name in names]))
+
+    def centred(self) -> list[Tensor]:
+        """Each view's features [N, D], less the training images' mean."""
+        return [view.images - view.images[self.train].mean(0) for view in self.views]
+
     def count(self, labels: Tensor) -> Tensor:
         """[C]: training images per class under `labels` [N]."""
         return torch.bincount(labels[self.train & (labels != UNLABELLED)], minlength=len(self.classes))
@@ -51,6 +59,7 @@ class Outcome:
     suggested: Tensor  # [N]
     probabilities: Tensor  # [N, C], of each class being the true one
     expert_weights: dict[str, float]
+    sure: float  # The confidence from which a label needs no review.
     head: Head | None = None
     advice: list[str] = field(default_factory=list)
 

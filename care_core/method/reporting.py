@@ -33,6 +33,7 @@ def build_report(problem: Problem, outcome: Outcome, decisions: Decisions) -> Re
         changed=int((changed & rows).sum()),
         newly_labelled=int((changed & ~rows).sum()),
         actions={action: int((decisions.actions == code).sum()) for code, action in enumerate(ACTIONS)},
+        sure_confidence=outcome.sure,
         classes=[
             ClassReport(name=name, count_before=was, count_after=now, estimated_noise_rate=round(bad / max(1, was), 4))
             for name, was, now, bad in zip(names, before.tolist(), after.tolist(), wrong.tolist(), strict=True)

@@ -36,7 +36,7 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> str:
 class JobConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    method: Literal["care"] = Field("care", description="The cleaning method.")
+    method: Literal["calibrated", "care"] = Field("calibrated", description="The cleaning method.")
     tuning: Literal["head"] = Field("head", description="What is trained.")
     epochs: int = Field(20, ge=1, le=1000, description="Epochs of training.")
     seed: int = Field(0, ge=0, lt=2**32, description="The same input and seed give the same labels on one machine.")

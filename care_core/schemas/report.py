@@ -28,6 +28,7 @@ class Report(BaseModel):
     changed: int = Field(description="Given labels that were replaced.")
     newly_labelled: int = Field(description="Unlabelled images that got a label.")
     actions: dict[Action, int]
+    sure_confidence: float = Field(description="Rows with less confidence than this are marked for review.")
     classes: list[ClassReport]
     confused_pairs: list[ConfusedPair]
     expert_weights: dict[str, float]

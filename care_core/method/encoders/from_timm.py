@@ -25,7 +25,7 @@ class ClassAndPatches(nn.Module):
 
 def load(spec: EncoderSpec) -> Towers:
     if spec.name and not timm.is_model(spec.name):
-        close = get_close_matches(spec.name, timm.list_pretrained(), n=5, cutoff=0)
+        close = get_close_matches(spec.name, timm.list_models(pretrained=False), n=5, cutoff=0)
         raise ModelError(f"timm has no model {spec.name!r}. The closest names are {some(close)}.")
     model = timm.create_model(spec.name or f"local-dir:{spec.folder}", pretrained=True, num_classes=0)
     config = timm.data.resolve_model_data_config(model)

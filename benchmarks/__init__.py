@@ -1,0 +1,1 @@
+"""Benchmarks. Each takes the folder of benchmark data as its argument."""

@@ -1,0 +1,43 @@
+"""Plain advice for when the evidence is weak."""
+
+from torch import Tensor
+
+from care_core.errors import some
+from care_core.method.problem import Problem
+
+FEW_IMAGES = 100
+WEAK_AGREEMENT = 0.75
+UNREAD_NAMES = 0.25
+
+
+def advise(problem: Problem, log_p: Tensor, labels: Tensor, unjudged: Tensor) -> list[str]:
+    rows, advice = problem.labelled, []
+    if (count := int(rows.sum())) < FEW_IMAGES:
+        advice.append(
+            f"The evidence is thin: there are only {count} labelled training images. Labels were kept unless clearly "
+            "wrong, and the estimates are rough."
+        )
+    if thin := [problem.classes[number] for number in problem.given[unjudged].unique().tolist()]:
+        advice.append(
+            f"The evidence is too thin to judge {int(unjudged.sum())} images of {some(thin)}, so their labels were "
+            "kept. Add training images of these classes, from other groups if you named any."
+        )
+    judged = rows & ~unjudged
+    if judged.any() and (agreement := float((log_p.argmax(1) == labels)[judged].float().mean())) < WEAK_AGREEMENT:
+        advice.append(
+            f"The encoders tell these classes apart poorly: without an image's label, they agree with the result on "
+            f"{agreement:.0%} of images. Wrong labels may remain. Try another encoder, or verify some labels."
+        )
+    readers = [view for view in problem.views if view.classes is not None]
+    if readers and max(_share_read(view.text_logits()[rows], labels[rows]) for view in readers) < UNREAD_NAMES:
+        advice.append(
+            "The class names say little about the images, so the text expert could not help. Give `descriptions` of "
+            "the classes, or `templates` that suit the images."
+        )
+    return advice
+
+
+def _share_read(logits: Tensor, labels: Tensor) -> float:
+    """How far the prompts alone get from chance (0) to naming every label (1)."""
+    chance = 1 / logits.shape[1]
+    return (float(((logits - logits.mean(0)).argmax(1) == labels).float().mean()) - chance) / (1 - chance)

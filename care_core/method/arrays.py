@@ -1,0 +1,179 @@
+"""`care_core.relabel`: cleaning for users who bring their own features or predictions."""
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+
+from care_core.errors import InputError, some
+from care_core.method.cleaning import Features, clean, pose
+from care_core.method.devices import choose
+from care_core.method.problem import UNLABELLED
+from care_core.schemas.config import JobConfig
+from care_core.schemas.report import Report
+from care_core.schemas.resources import SPLITS
+
+Tables = ArrayLike | Mapping[str, ArrayLike] | None
+
+IMAGE_OPTIONS = {"preset", "encoders", "descriptions", "templates"}
+
+
+@dataclass(frozen=True)
+class Relabelled:
+    """The columns of `labels.csv` as arrays [N], in the caller's own labels."""
+
+    labels: NDArray[Any]
+    suggested_labels: NDArray[Any]
+    confidence: NDArray[np.float64]
+    actions: NDArray[np.str_]
+    probabilities: NDArray[np.float32]  # [N, C]
+    classes: list[Any]
+    frequencies: list[list[int]]
+    report: Report
+
+
+def relabel(
+    labels: ArrayLike,
+    features: Tables = None,
+    *,
+    predictions: Tables = None,
+    text_features: Tables = None,
+    classes: Sequence[Hashable] | None = None,
+    splits: ArrayLike | None = None,
+    verified: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    protected_classes: Collection[Hashable] = (),
+    **options: Any,
+) -> Relabelled:
+    """Cleans the labels of N items in C classes.
+
+    Args:
+        labels: [N] names or numbers. None, NaN, "" and -1 mean no label, unless `classes` holds them.
+        features: [N, D], or a dict of such tables, one for each encoder.
+        predictions: [N, C] out-of-sample probabilities, or a dict of such tables, one for each model.
+        text_features: [C, D] class vectors in the space of `features`, or a dict with some of the same keys.
+        classes: the order of the C classes. By default, the sorted labels.
+        splits: [N] of "train", "validation" or "test". By default, all are "train".
+        verified: [N] booleans, true where the label is known to be right.
+        groups: [N] ids. Items with the same id do not vouch for each other; None is no group.
+        protected_classes: classes whose items keep their labels.
+        options: job options, such as `method`, `seed`, `min_confidence` and `suggest_only`.
+    """
+    values = _column("labels", labels)
+    names = _classes(values, classes)
+    numbers = {name: number for number, name in enumerate(names)}
+    if unknown := {str(value) for value in values if value not in numbers and not _missing(value)}:
+        raise InputError(f"`classes` lacks the labels {some(unknown)}.")
+    if unknown := {str(name) for name in protected_classes if name not in numbers}:
+        raise InputError(f"protected_classes: there is no class {some(unknown)}.")
+    if unused := IMAGE_OPTIONS & options.keys():
+        raise InputError(f"{some(unused)} applies to images, not to arrays.")
+    config = JobConfig.checked(protected_classes=[str(names[numbers[name]]) for name in protected_classes], **options)
+
+    given = np.array([numbers.get(value, UNLABELLED) for value in values])
+    problem = pose(
+        [str(name) for name in names],
+        _views(features, text_features, len(values), len(names)),
+        _probabilities(predictions, len(values), len(names)),
+        choose(),
+        given=given,
+        **_rules(given, splits, verified, groups),
+    )
+    if not problem.views and not problem.predictions:
+        raise InputError("Pass `features`, `predictions` or both.")
+    if int(problem.count(problem.given).count_nonzero()) < 2:
+        raise InputError("Cleaning needs at least two classes with training items.")
+    frequencies: list[list[int]] = []
+    cleaned = clean(problem, config, lambda _, counts: frequencies.append(counts), adapter=False)
+    returned = [value if new == UNLABELLED else names[new] for value, new in zip(values, cleaned.labels, strict=True)]
+    return Relabelled(
+        np.array(returned, dtype=object if UNLABELLED in cleaned.labels else None),
+        np.array(names)[cleaned.suggested],
+        cleaned.confidence,
+        np.array(cleaned.actions),
+        cleaned.probabilities,
+        names,
+        frequencies,
+        cleaned.report,
+    )
+
+
+def _array(values: object, dtype: type) -> NDArray[Any]:
+    if isinstance(values, torch.Tensor):
+        values = (values.float() if values.is_floating_point() else values).detach().cpu()
+    return np.asarray(values, dtype=dtype)
+
+
+def _missing(value: object) -> bool:
+    return value is None or str(value) in ("", "<NA>") or value == -1 or value != value
+
+
+def _column(name: str, values: ArrayLike, length: int | None = None) -> list[Any]:
+    column = _array(values, object)
+    if column.ndim != 1 or length not in (None, len(column)):
+        raise InputError(f"`{name}` must hold one value for each item, but has the shape {column.shape}.")
+    return list(column)
+
+
+def _classes(values: list[Any], classes: Sequence[Hashable] | None) -> list[Any]:
+    try:
+        names = sorted({value for value in values if not _missing(value)}) if classes is None else list(classes)
+    except TypeError:
+        raise InputError("The labels must be all names or all numbers.") from None
+    if len(set(map(str, names))) < len(names):
+        raise InputError("`classes` names a class twice.")
+    return names
+
+
+def _tables(name: str, tables: Tables, rows: int) -> dict[str, NDArray[np.float32]]:
+    named = tables if isinstance(tables, Mapping) else {} if tables is None else {name.removeprefix("text_"): tables}
+    try:
+        found = {str(key): _array(table, np.float32) for key, table in named.items()}
+    except (TypeError, ValueError) as error:
+        raise InputError(f"`{name}` must be tables of numbers: {error}") from None
+    for table in found.values():
+        if table.ndim != 2 or len(table) != rows or not table.size:
+            raise InputError(f"`{name}` must be a table with {rows} rows, but has the shape {table.shape}.")
+        if not np.isfinite(table).all():
+            raise InputError(f"`{name}` holds NaN or infinite values.")
+    return found
+
+
+def _views(features: Tables, text_features: Tables, items: int, classes: int) -> dict[str, Features]:
+    images, texts = _tables("features", features, items), _tables("text_features", text_features, classes)
+    for name, table in texts.items():
+        if name not in images or images[name].shape[1] != table.shape[1]:
+            raise InputError("`text_features` must have the width, and in a dict the key, of a table of `features`.")
+    return {name: Features(table, texts.get(name)) for name, table in images.items()}
+
+
+def _probabilities(predictions: Tables, items: int, classes: int) -> dict[str, NDArray[np.float32]]:
+    tables = _tables("predictions", predictions, items)
+    for table in tables.values():
+        if table.shape[1] != classes:
+            raise InputError(f"`predictions` has {table.shape[1]} columns for {classes} classes. Pass `classes`.")
+        if table.min() < 0 or not np.allclose(table.sum(1), 1, atol=0.02):
+            raise InputError("`predictions` must be probabilities whose rows sum to 1. Apply a softmax to logits.")
+    return tables
+
+
+def _rules(
+    given: NDArray[Any], splits: ArrayLike | None, verified: ArrayLike | None, groups: ArrayLike | None
+) -> dict[str, NDArray[Any]]:
+    count = len(given)
+    parts = ["train"] * count if splits is None else _column("splits", splits, count)
+    if unknown := set(map(str, parts)) - set(SPLITS):
+        raise InputError(f"`splits` may hold {some(SPLITS)}, not {some(unknown)}.")
+    flags = [False] * count if verified is None else _column("verified", verified, count)
+    if not set(flags) <= {False, True}:
+        raise InputError("`verified` must hold a boolean for each item.")
+    ids = [None] * count if groups is None else _column("groups", groups, count)
+    first: dict[object, int] = {}
+    return {
+        "train": np.array(parts) == "train",
+        "verified": np.array(flags, dtype=bool) & (given != UNLABELLED),
+        "groups": np.array([row if _missing(id_) else first.setdefault(id_, row) for row, id_ in enumerate(ids)]),
+    }

@@ -1,0 +1,14 @@
+"""How well each class's prompts describe the image."""
+
+from collections.abc import Iterator
+
+from care_core.method.experts.base import Expert, fixed
+from care_core.method.problem import Problem
+
+
+def build(problem: Problem) -> Iterator[Expert]:
+    for view in problem.views:
+        if view.classes is not None:
+            logits = view.text_logits()
+            # Some prompts are close to every image, which says nothing about any one of them.
+            yield fixed(f"text {view.name}", logits - logits[problem.train].mean(0))

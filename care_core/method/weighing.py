@@ -1,0 +1,94 @@
+"""Learns whom to trust: the experts' weights and the noise that together best explain the given labels."""
+
+from collections.abc import Callable
+from functools import cache, partial
+
+import torch
+from scipy.optimize import minimize_scalar
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from care_core.method import noise as noise_model
+from care_core.method.noise import Noise
+
+SAMPLE = 6000  # Images enough to fit a handful of weights.
+WEIGHT_SPREAD = 2  # Of the Gaussian prior on each weight, which only small datasets feel.
+MAX_LURE = 0.33
+HUMAN_RATIO = 0.15
+
+
+class Weighing:
+    """Fitted on the L labelled images, and refined by each round's scores."""
+
+    def __init__(self, scores: Tensor, given: Tensor, verified: Tensor, generator: torch.Generator) -> None:
+        """`scores` [L, C, E] come from experts that have learnt only from the given labels."""
+        self._given, self._verified = given, verified
+        self._sample = torch.randperm(len(given), generator=generator)[:SAMPLE].to(given.device)
+        self.weights = scores.new_full(scores.shape[2:], 1 / scores.shape[2])
+
+        log_p = self.consensus(scores)
+        disputed = log_p.argmax(1) != given
+        plain = noise_model.plainest(log_p)
+        plain_mistakes = int(disputed[plain].sum())
+        # Noise that depends on the image looks just like weak experts, except that it touches the plainest images too.
+        # So the lure may grow only as far as those show mistakes, in number and against the rate of disputes at large.
+        ratio = plain_mistakes / len(plain) / max(float(disputed.float().mean()), 1e-9)
+        self._max_lure = MAX_LURE * min(1, ratio / HUMAN_RATIO) * plain_mistakes / (plain_mistakes + 3)
+
+        # Anchors of a weak class overstate its noise, so start no higher than the plainest images' rate.
+        anchors = self._anchors(log_p, calibrated=False)
+        predicted = log_p.argmax(1)
+        odds = noise_model.estimate(log_p, given, anchors, one_hot(predicted[anchors], log_p.shape[1]).float(), 0).odds
+        level = float((odds.sum(1) - 1)[predicted].mean().clamp(min=1e-9))
+        scale = min(1, (plain_mistakes + 1) / max(1, len(plain) - plain_mistakes) / level)
+        self.noise = Noise.from_odds((scale * odds).fill_diagonal_(1), 0, given)
+        self._fit_weights(scores)
+
+    def consensus(self, scores: Tensor) -> Tensor:
+        """From scores [N, C, E] to log p(class | image) [N, C]."""
+        return (scores @ self.weights).log_softmax(1)
+
+    def update(self, scores: Tensor) -> None:
+        self.noise = self._estimator(self.consensus(scores))(self.noise.lure)
+        self._fit_weights(scores)
+        log_p = self.consensus(scores)
+        self.noise = self._estimator(log_p)(self.noise.lure)
+        with_lure, sample = cache(self._estimator(log_p)), log_p[self._sample]
+
+        def loss(lure: float) -> float:
+            return self._loss(sample, with_lure(lure)).item()
+
+        best = minimize_scalar(loss, bounds=(0, self._max_lure), method="bounded", options={"xatol": 0.01}).x
+        self.noise = with_lure(min(0, float(best), key=loss))  # The search never tries its bounds.
+
+    def _anchors(self, log_p: Tensor, calibrated: bool) -> Tensor:
+        anchors = noise_model.find_anchors(log_p, calibrated)
+        return anchors[~self._verified[anchors]]  # These tell nothing of the noise in the rest.
+
+    def _estimator(self, log_p: Tensor) -> Callable[[float], Noise]:
+        """One step of EM on the anchors, for any lure."""
+        anchors = self._anchors(log_p, calibrated=True)
+        beliefs = self.noise.for_rows(anchors).posterior(log_p[anchors], self._given[anchors])
+        return partial(noise_model.estimate, log_p, self._given, anchors, beliefs)
+
+    def _fit_weights(self, scores: Tensor) -> None:
+        sample = scores[self._sample]
+        roots = self.weights.clamp(min=0.01).sqrt().requires_grad_()  # Squared, they cannot go below 0.
+        optimiser = torch.optim.LBFGS([roots], max_iter=12, line_search_fn="strong_wolfe", tolerance_change=1e-5)
+
+        def objective() -> Tensor:
+            optimiser.zero_grad()
+            weights = roots.square()
+            penalty = (weights / WEIGHT_SPREAD).square().sum() / (2 * len(sample))
+            loss = self._loss((sample @ weights).log_softmax(1), self.noise) + penalty
+            loss.backward()
+            return loss.detach()
+
+        optimiser.step(objective)
+        self.weights = roots.detach().square()
+
+    def _loss(self, log_p: Tensor, noise: Noise) -> Tensor:
+        """The mean negative log-likelihood of the sample's given labels."""
+        given = self._given[self._sample]
+        noisy = noise.for_rows(self._sample).joint(log_p, given).logsumexp(1)
+        return -torch.where(self._verified[self._sample], log_p.gather(1, given[:, None])[:, 0], noisy).mean()

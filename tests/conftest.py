@@ -1,0 +1,65 @@
+import json
+import os
+import shutil
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from care_core.service.settings import Settings
+from care_core.service.store import Store
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+hypothesis_settings.load_profile("seeded")
+
+for name in [name for name in os.environ if name.startswith("CARE_")]:
+    del os.environ[name]  # A developer's own store must never be a test's.
+
+
+@pytest.fixture(autouse=True)
+def data_dir(tmp_path, monkeypatch):
+    monkeypatch.setenv("CARE_DATA_DIR", str(tmp_path / "data"))
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def store(data_dir):
+    store = Store(Settings())
+    store.prepare()
+    return store
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program. Without it, a test skips, except in CI."""
+
+    def find(name, folders=None):
+        if path := shutil.which(name) or (folders and shutil.which(name, path=os.pathsep.join(map(str, folders)))):
+            return path
+        return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def model_dir(tmp_path_factory):
+    return tmp_path_factory.mktemp("models")
+
+
+@pytest.fixture(scope="session")
+def tiny_clip(model_dir):
+    """The name of an untrained CLIP in a local folder: enough to tell colours apart, and to test the plumbing."""
+    import open_clip
+    import torch
+    from safetensors.torch import save_file
+
+    config = {
+        "embed_dim": 32,
+        "vision_cfg": {"image_size": 32, "layers": 1, "width": 64, "patch_size": 16},
+        "text_cfg": {"context_length": 16, "vocab_size": 49408, "width": 16, "heads": 1, "layers": 1},
+    }
+    folder = model_dir / "tiny-clip"
+    folder.mkdir()
+    torch.manual_seed(0)
+    save_file(open_clip.CLIP(**config).state_dict(), folder / "open_clip_model.safetensors")
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    return f"open_clip:dir={folder}"

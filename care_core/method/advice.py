@@ -10,19 +10,29 @@ WEAK_AGREEMENT = 0.75
 UNREAD_NAMES = 0.25
 
 
-def advise(problem: Problem, log_p: Tensor, labels: Tensor, unjudged: Tensor) -> list[str]:
+def advise(problem: Problem, log_p: Tensor, posterior: Tensor, labels: Tensor, unjudged: Tensor) -> list[str]:
     rows, advice = problem.labelled, []
     if (count := int(rows.sum())) < FEW_IMAGES:
         advice.append(
             f"The evidence is thin: there are only {count} labelled training images. Labels were kept unless clearly "
             "wrong, and the estimates are rough."
         )
-    if thin := [problem.classes[number] for number in problem.given[unjudged].unique().tolist()]:
+    if unjudged[rows].any() and (unjudged | problem.verified)[rows].all():
+        advice.append(
+            "The evidence is too thin to judge any label, so all were kept: the encoders tell these classes apart "
+            "poorly, or there are too few images or groups. Add images, or try another encoder."
+        )
+    elif thin := [problem.classes[number] for number in problem.given[unjudged].unique().tolist()]:
         advice.append(
             f"The evidence is too thin to judge {int(unjudged.sum())} images of {some(thin)}, so their labels were "
             "kept. Add training images of these classes, from other groups if you named any."
         )
     judged = rows & ~unjudged
+    if doubted := int((judged & (posterior.argmax(1) != labels)).sum()):
+        advice.append(
+            f"{doubted} labels look doubtful, but the evidence is too thin to tell wrong labels from hard images, so "
+            "they were kept and marked for review."
+        )
     if judged.any() and (agreement := float((log_p.argmax(1) == labels)[judged].float().mean())) < WEAK_AGREEMENT:
         advice.append(
             f"The encoders tell these classes apart poorly: without an image's label, they agree with the result on "

@@ -23,22 +23,27 @@ def run(problem: Problem, config: JobConfig, on_round: OnRound) -> Outcome:
     """The probability of each class for each image, from its features and its given label."""
     experts, rows, classes = build_experts(problem), problem.labelled, len(problem.classes)
     given = problem.given.clamp(min=0)
-    unjudged = (problem.given != UNLABELLED) & ~problem.verified & (_witnesses(problem) < MIN_WITNESSES)
-    labels, weighing = given, None
+
+    def scores_for(labels: Tensor) -> Tensor:
+        return torch.stack([expert.score(labels) for expert in experts], dim=2)
+
+    generator = torch.Generator().manual_seed(config.seed)
+    weighing = Weighing(lambda labels: scores_for(labels)[rows], given[rows], problem.verified[rows], generator)
+    thin = (_witnesses(problem) < MIN_WITNESSES) | (not weighing.informed)
+    unjudged = thin & (problem.given != UNLABELLED) & ~problem.verified
+    kept = problem.verified | unjudged | (rows & (not weighing.noise_is_evident))
+    labels = given
     for number in range(1, ROUNDS + 1):
-        scores = torch.stack([expert.score(labels[rows]) for expert in experts], dim=2)
-        weighing = weighing or Weighing(
-            scores[rows], given[rows], problem.verified[rows], torch.Generator().manual_seed(config.seed)
-        )
-        weighing.update(scores[rows])
+        scores = scores_for(labels[rows])
+        if number > 1:
+            weighing.update(scores[rows])
         log_p = weighing.consensus(scores)
         noise = Noise.from_odds(weighing.noise.odds, weighing.noise.lure, given)
         noise.toward_given[rows] = weighing.noise.toward_given
         posterior = torch.where(problem.given[:, None] == UNLABELLED, log_p.exp(), noise.posterior(log_p, given))
         # Hard labels: experts that learn from soft ones learn systematic noise too.
-        labels = torch.where(problem.verified | unjudged, given, posterior.argmax(1))
+        labels = torch.where(kept, given, posterior.argmax(1))
         on_round(number / ROUNDS, problem.count(labels.masked_fill(~rows, UNLABELLED)).tolist())
-    assert weighing is not None
 
     # The experts cannot know the class of an unjudged image, so its label is as doubtful as labels are in general.
     doubts = 1 - posterior.gather(1, given[:, None])[:, 0][rows & ~unjudged & ~problem.verified]
@@ -48,7 +53,7 @@ def run(problem: Problem, config: JobConfig, on_round: OnRound) -> Outcome:
     weights = dict(zip((expert.name for expert in experts), weighing.weights.tolist(), strict=True))
     # Confidence leans on the lure, which is the least well measured part of the model, so a lure raises the bar.
     sure = round(SURE + (SURE_WITH_LURE - SURE) * weighing.noise.lure / MAX_LURE, 2)
-    return Outcome(labels, posterior, weights, sure, advice=advise(problem, log_p, labels, unjudged))
+    return Outcome(labels, posterior, weights, sure, advice=advise(problem, log_p, posterior, labels, unjudged))
 
 
 def assess(problem: Problem, config: JobConfig, suggested: Tensor, weights: dict[str, float], head: Head) -> Outcome:

@@ -70,7 +70,7 @@ def find_anchors(log_p: Tensor, calibrated: bool) -> Tensor:
     anchors = order[ranks < (ANCHOR_SHARE * sizes[predicted[order]]).floor()]
     if not calibrated:
         return anchors
-    return anchors[best[anchors].exp() >= min(ANCHOR_CONFIDENCE, best[plainest(log_p)].min().exp().item())]
+    return anchors[best[anchors].exp() >= min(ANCHOR_CONFIDENCE, best[plainest(log_p)].median().exp().item())]
 
 
 def estimate(log_p: Tensor, given: Tensor, anchors: Tensor, beliefs: Tensor, lure: float) -> Noise:

@@ -9,25 +9,35 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from care_core.method import noise as noise_model
+from care_core.method import survey
 from care_core.method.noise import Noise
 
 SAMPLE = 6000  # Images enough to fit a handful of weights.
 WEIGHT_SPREAD = 2  # Of the Gaussian prior on each weight, which only small datasets feel.
 MAX_LURE = 0.33
 HUMAN_RATIO = 0.15
+SHARPENINGS = 30
+EVIDENCE = 2  # The gain in log-likelihood, over a model without noise, that it takes to change any label.
+VERIFIED_SURPRISE = 0.02  # People verify the hard images. Those must not flatten the weights for the rest.
 
 
 class Weighing:
     """Fitted on the L labelled images, and refined by each round's scores."""
 
-    def __init__(self, scores: Tensor, given: Tensor, verified: Tensor, generator: torch.Generator) -> None:
-        """`scores` [L, C, E] come from experts that have learnt only from the given labels."""
+    def __init__(
+        self, scores_for: Callable[[Tensor], Tensor], given: Tensor, verified: Tensor, generator: torch.Generator
+    ) -> None:
+        """`scores_for` gives the experts' scores [L, C, E] once they have learnt from some labels [L]."""
         self._given, self._verified = given, verified
         self._sample = torch.randperm(len(given), generator=generator)[:SAMPLE].to(given.device)
+        scores = scores_for(given)
         self.weights = scores.new_full(scores.shape[2:], 1 / scores.shape[2])
 
         log_p = self.consensus(scores)
-        disputed = log_p.argmax(1) != given
+        predicted = log_p.argmax(1)
+        self.informed = survey.beats_chance(predicted, given)
+        self._most_error = survey.most_error(lambda labels: scores_for(labels) @ self.weights, predicted)
+        disputed = (predicted != given) & ~verified
         plain = noise_model.plainest(log_p)
         plain_mistakes = int(disputed[plain].sum())
         # Noise that depends on the image looks just like weak experts, except that it touches the plainest images too.
@@ -37,12 +47,21 @@ class Weighing:
 
         # Anchors of a weak class overstate its noise, so start no higher than the plainest images' rate.
         anchors = self._anchors(log_p, calibrated=False)
-        predicted = log_p.argmax(1)
         odds = noise_model.estimate(log_p, given, anchors, one_hot(predicted[anchors], log_p.shape[1]).float(), 0).odds
         level = float((odds.sum(1) - 1)[predicted].mean().clamp(min=1e-9))
         scale = min(1, (plain_mistakes + 1) / max(1, len(plain) - plain_mistakes) / level)
-        self.noise = Noise.from_odds((scale * odds).fill_diagonal_(1), 0, given)
+        without_noise = self._start(scores, torch.full_like(odds, 1e-12))
+        self._start(scores, scale * odds)
+        self.update(scores)
+        with_noise = self._loss(self.consensus(scores[self._sample]), self.noise).item()
+        # Only now can this be asked: in later rounds, an image's label echoes back from the labels that it changed.
+        self.noise_is_evident = len(self._sample) * (without_noise - with_noise) > EVIDENCE
+
+    def _start(self, scores: Tensor, odds: Tensor) -> float:
+        """Fits the weights to these odds, and returns the loss."""
+        self.noise = Noise.from_odds(odds.fill_diagonal_(1), 0, self._given)
         self._fit_weights(scores)
+        return self._loss(self.consensus(scores[self._sample]), self.noise).item()
 
     def consensus(self, scores: Tensor) -> Tensor:
         """From scores [N, C, E] to log p(class | image) [N, C]."""
@@ -86,9 +105,14 @@ class Weighing:
 
         optimiser.step(objective)
         self.weights = roots.detach().square()
+        for _ in range(SHARPENINGS):
+            if 1 - self.consensus(sample).amax(1).exp().mean() <= self._most_error:
+                break
+            self.weights *= 1.1
 
     def _loss(self, log_p: Tensor, noise: Noise) -> Tensor:
         """The mean negative log-likelihood of the sample's given labels."""
         given = self._given[self._sample]
         noisy = noise.for_rows(self._sample).joint(log_p, given).logsumexp(1)
-        return -torch.where(self._verified[self._sample], log_p.gather(1, given[:, None])[:, 0], noisy).mean()
+        exact = (log_p.gather(1, given[:, None])[:, 0].exp() + VERIFIED_SURPRISE / log_p.shape[1]).log()
+        return -torch.where(self._verified[self._sample], exact, noisy).mean()

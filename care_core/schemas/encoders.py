@@ -10,10 +10,11 @@ from care_core.errors import InputError
 Preset = Literal["fast", "balanced", "best"]
 
 CLIP_B32 = "open_clip:ViT-B-32-quickgelu/openai"
+DINO_B = "timm:vit_base_patch14_reg4_dinov2.lvd142m"
 PRESETS: dict[Preset, tuple[str, ...]] = {
-    "fast": (CLIP_B32, "timm:vit_small_patch14_dinov2.lvd142m@112"),
-    "balanced": (CLIP_B32, "timm:vit_base_patch14_reg4_dinov2.lvd142m@168"),
-    "best": ("open_clip:ViT-B-16-SigLIP2/webli", "timm:vit_base_patch14_reg4_dinov2.lvd142m@224"),
+    "fast": (CLIP_B32, f"{DINO_B}@112"),
+    "balanced": (CLIP_B32, f"{DINO_B}@168"),
+    "best": (CLIP_B32, f"{DINO_B}@112", f"{DINO_B}@168"),
 }
 
 _SPEC = re.compile(

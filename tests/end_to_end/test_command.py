@@ -91,7 +91,7 @@ def test_a_port_in_use(tmp_path):
 
 
 def test_the_demo_fixes_most_wrong_labels(tmp_path):
-    done = care("demo", cwd=tmp_path)
+    done = care("demo", "--preset", "fast", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     before, after = map(float, re.search(r"from ([\d.]+)% to ([\d.]+)%", done.stdout).groups())
     assert after < before / 4

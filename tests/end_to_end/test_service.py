@@ -79,11 +79,11 @@ def test_the_papers_method_reads_descriptions(client, tmp_path):
     files = {f"{codes[name.split('/')[0]]}/{name.split('/')[1]}": data for name, data in colour_files().items()}
     del files["c1/red-029.png"]
     descriptions = {code: name for name, code in codes.items()}
-    options = {"method": "care", "epochs": 8, "descriptions": descriptions, "templates": ["a plain {} background"]}
+    options = {"method": "care", "descriptions": descriptions, "templates": ["a plain {} background"]}
     job = client.create_job(upload(client, tmp_path, files), **options)
     assert all(row["label"] == codes[true_colour(row["file"])] for row in labels(client, job.id, tmp_path))
     history = client.frequencies(job.id)
-    assert (history.classes, history.counts[0], len(history.counts)) == (["c1", "c2", "c3"], [29, 30, 30], 9)
+    assert (history.classes, history.counts[0], len(history.counts)) == (["c1", "c2", "c3"], [29, 30, 30], 21)
 
 
 def test_a_dataset_that_cannot_be_cleaned(client, tmp_path):

@@ -50,6 +50,22 @@ def test_clean_labels_survive_however_weak_the_features(spread, sizes):
     assert (relabel(truth, features).labels != truth).mean() <= 0.01
 
 
+@pytest.mark.parametrize("classes", [2, 3, 10])
+@pytest.mark.parametrize("spread", [0.01, 1])
+@pytest.mark.parametrize("rate", [0.1, 0.3])
+def test_small_datasets_of_distinct_classes_are_cleaned_whole(classes, spread, rate):
+    features, truth, _ = blobs((30,) * classes, spread, dims=256)
+    assert (relabel(corrupt(truth, rate), features).labels == truth).all()
+
+
+@pytest.mark.parametrize(("sizes", "dims"), [((300, 100), 4), ((20, 20), 4), ((380, 20), 256), ((500, 200, 60), 128)])
+def test_useless_features_change_nothing(sizes, dims):
+    features, truth, _ = blobs(sizes, 100, dims=dims)
+    result = relabel(truth, features)
+    assert (result.labels == truth).all()
+    assert "too thin" in " ".join(result.report.advice)
+
+
 def test_weak_features_get_advice():
     features, truth, _ = blobs(spread=6)
     assert "tell these classes apart poorly" in " ".join(relabel(truth, features).report.advice)

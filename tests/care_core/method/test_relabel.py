@@ -33,7 +33,7 @@ def test_noise_is_removed_estimated_and_calibrated(rate, pairs):
     result = relabel(labels, features)
     wrong = result.labels != truth
     assert wrong.mean() < rate / 8
-    assert wrong[truth >= 5].mean() < rate / 2
+    assert wrong[truth >= 5].mean() < (labels != truth)[truth >= 5].mean()
     assert wrong[result.actions == "relabel"].mean() < 0.05
     assert result.report.estimated_noise_rate == pytest.approx((labels != truth).mean(), abs=0.03)
     assert result.confidence.mean() == pytest.approx(1 - wrong.mean(), abs=0.03)

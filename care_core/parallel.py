@@ -17,14 +17,14 @@ def cores() -> int:
     return min(available or 1, MAX_THREADS)
 
 
-def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0) -> Iterator[Result]:
     """Like `Executor.map`, but reads only a little ahead, so that memory stays flat."""
     threads = cores()
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for item in items:
             pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
+            if len(pending) > max(ahead, 2 * threads):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

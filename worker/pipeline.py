@@ -30,10 +30,12 @@ def read_dataset(lease: Lease[Dataset]) -> None:
 def run_job(lease: Lease[Job]) -> None:
     from worker.stages import embed, export, load, relabel  # These import torch, which reading a dataset does without.
 
+    with lease.write() as (_, job):
+        tuned = job.config["tuning"] == "adaptformer"
     stages = [
         Stage("load", 0.01, load.run),
-        Stage("embed", 0.93, embed.run, paces=True),
-        Stage("relabel", 0.05, relabel.run),
+        Stage("embed", 0.05 if tuned else 0.93, embed.run, paces=not tuned),
+        Stage("relabel", 0.93 if tuned else 0.05, relabel.run, paces=tuned),
         Stage("export", 0.01, export.run),
     ]
     reporter = Reporter(lease)

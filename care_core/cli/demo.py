@@ -12,9 +12,9 @@ from sklearn.datasets import load_digits
 
 from care_core.cli.clean import clean
 from care_core.cli.options import read_flags
+from care_core.datasets.corruption import add_noise, long_tail
 
 NAMES = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-LARGEST_CLASS = 170
 IMBALANCE = 8
 NOISE = 0.3
 
@@ -22,21 +22,15 @@ NOISE = 0.3
 def build(archive: Path) -> dict[str, str]:
     """Writes the dataset, and returns each file's true label."""
     digits, random = load_digits(), np.random.default_rng(0)
+    kept = long_tail(digits.target, IMBALANCE, random)
     truth = {}
     with zipfile.ZipFile(archive, "w") as target:
-        for digit, name in enumerate(NAMES):
-            size = round(LARGEST_CLASS * IMBALANCE ** (-digit / (len(NAMES) - 1)))
-            for number in np.flatnonzero(digits.target == digit)[:size]:
-                given = (
-                    NAMES[(digit + random.integers(1, len(NAMES))) % len(NAMES)] if random.random() < NOISE else name
-                )
-                ink = np.pad(digits.images[number], 1) * (255 / 16)
-                png = io.BytesIO()
-                Image.fromarray((255 - ink).astype(np.uint8)).resize((40, 40), Image.Resampling.BICUBIC).save(
-                    png, "PNG"
-                )
-                target.writestr(file := f"{given}/{number:04}.png", png.getvalue())
-                truth[file] = name
+        for number, given in zip(kept, add_noise(digits.target[kept], "symmetric", NOISE, random), strict=True):
+            ink = np.pad(digits.images[number], 1) * (255 / 16)
+            png = io.BytesIO()
+            Image.fromarray((255 - ink).astype(np.uint8)).resize((40, 40), Image.Resampling.BICUBIC).save(png, "PNG")
+            target.writestr(file := f"{NAMES[given]}/{number:04}.png", png.getvalue())
+            truth[file] = NAMES[digits.target[number]]
     return truth
 
 
@@ -45,9 +39,7 @@ def run(args: argparse.Namespace) -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     archive = args.out / "digits.zip"
     truth = build(archive)
-    print(
-        f"Wrote {archive}: UCI's handwritten digits (Alpaydin and Kaynak), with about {NOISE:.0%} of labels made wrong."
-    )
+    print(f"Wrote {archive}: UCI's handwritten digits (Alpaydin and Kaynak), with {NOISE:.0%} of labels made wrong.")
     clean(archive, args.out, config, args.server)
     with (args.out / "labels.csv").open(newline="", encoding="utf-8") as table:
         wrong = [

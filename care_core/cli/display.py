@@ -66,6 +66,16 @@ def print_report(report: Report, out: Path) -> None:
         print("Most confused:")
     for pair in report.confused_pairs[:SHOWN]:
         print(f"  {pair.count:,} labelled {pair.given!r} look like {pair.suggested!r}")
+    if report.evaluation:
+        for title, scores in (
+            ("Labels", report.evaluation.labels),
+            ("Model on held-out images", report.evaluation.model),
+        ):
+            if scores:
+                print(
+                    f"{title}, accuracy by the truth:",
+                    ", ".join(f"{name} {one.accuracy:.1%}" for name, one in scores.items()),
+                )
     for advice in report.advice:
         print(f"Note: {advice}")
     print(f"Wrote {', '.join(RESULT_FILES)} to {out}")

@@ -1,5 +1,7 @@
 """Cleaning with nothing running: the workers' pipeline, on a store that lasts for one command."""
 
+import hashlib
+import os
 import tempfile
 from pathlib import Path
 
@@ -21,14 +23,16 @@ def clean_locally(path: Path, out: Path, config: JobConfig) -> None:
         dataset = datasets.create(store, Dataset(name=path.name, local_path=str(path.resolve())))
         _work_on(store, Dataset, dataset.id)
         print_dataset(datasets.describe(store, dataset.id))
-        job = jobs.create(store, dataset.id, config)
+        # The same command gets the same id, and so finds its checkpoints.
+        job_id = hashlib.sha256(os.fsencode(path.resolve()) + config.model_dump_json().encode()).hexdigest()[:32]
+        job = jobs.create(store, dataset.id, config, job_id)
         _work_on(store, Job, job.id)
         for name, export in results.FILES.items():
             write_whole(out / name, export(store, job.id))
 
 
 def _scratch_store(folder: Path) -> Store:
-    """Only the feature cache outlives it, so that a command that was interrupted goes on where it stopped."""
+    """Only features and checkpoints outlive it, so that an interrupted command goes on where it stopped."""
     scratch = {"database_url": f"sqlite:///{folder / 'care.sqlite'}", "blob_url": str(folder / "blobs")}
     store = Store(Settings.load().model_copy(update=scratch))
     store.prepare()

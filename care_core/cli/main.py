@@ -32,6 +32,14 @@ def build_parser() -> argparse.ArgumentParser:
     demo = command("demo", "Add a long tail and wrong labels to real images of digits, then clean them.")
     demo.add_argument("--out", type=Path, default="care-demo", metavar="DIR", help="(default: %(default)s)")
 
+    corrupt = command("corrupt", "Make a long-tailed, noisy copy of a clean dataset, with its truth file.")
+    corrupt.add_argument("path", type=Path, metavar="PATH", help="A folder, zip or tar of class folders.")
+    corrupt.add_argument("--out", type=Path, required=True, metavar="DIR", help="For dataset.zip and truth.json.")
+    corrupt.add_argument("--imbalance", type=float, default=10, help="Largest class over smallest. (default: 10)")
+    corrupt.add_argument("--noise", choices=["joint", "symmetric", "asymmetric", "pair-flip"], default="joint")
+    corrupt.add_argument("--rate", type=float, default=0.2, help="The share of labels made wrong. (default: 0.2)")
+    corrupt.add_argument("--seed", type=int, default=0)
+
     for cleaner in (clean, demo):
         cleaner.add_argument("--server", metavar="URL", help="Use a running service instead of this machine.")
         options.add_flags(cleaner)

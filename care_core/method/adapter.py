@@ -1,24 +1,51 @@
-"""The adapter of a method that does not train one as it goes."""
+"""The training that `calibrated` does: its adapter, and with `adaptformer`, a tuned encoder as a further expert."""
+
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from care_core.method.head import Head, HeadTrainer, join
+from care_core.method import calibrated
 from care_core.method.problem import UNLABELLED, Problem
-from care_core.schemas.config import JobConfig
+from care_core.method.session import Session
+from care_core.method.tuning.building import start_training
+from care_core.method.tuning.model import Model
 
 
-def train_on_posterior(problem: Problem, posterior: Tensor, labels: Tensor, config: JobConfig) -> Head:
-    """Trains on the training images that end with a label, with logit adjustment, from each class's mean."""
-    rows = problem.train & (labels != UNLABELLED)
-    protected = problem.has_label_in(config.protected_classes)[rows, None]
+def train_on_posterior(problem: Problem, session: Session, posterior: Tensor, labels: Tensor, name: str) -> Model:
+    """Trains on the training images that end with a label, with logit adjustment."""
+    rows = (problem.train & (labels != UNLABELLED)).nonzero()[:, 0]
+    protected = problem.has_label_in(session.config.protected_classes)[rows, None]
     targets = torch.where(protected, one_hot(labels[rows], len(problem.classes)), posterior[rows])
-    features = torch.cat([view.images[rows] for view in problem.views], dim=1)
-    dims, centre = [view.images.shape[1] for view in problem.views], features.mean(0)
-    generator = torch.Generator().manual_seed(config.seed)
-    head = Head(dims, centre, targets.T @ join((features - centre).split(dims, dim=1)) + 1e-6, generator)
-    trainer = HeadTrainer(head, features, config.epochs, generator)
-    for _ in range(config.epochs):
-        trainer.epoch(targets, targets.sum(0))
-    return head
+    trainer = start_training(problem, session, name, rows, targets, problem.views)
+    for _ in trainer.epochs({}):
+        trainer.supervised_epoch(targets, targets.sum(0))
+    return trainer.model
+
+
+def with_tuned_expert(problem: Problem, session: Session) -> Problem:
+    """Adds each image's prediction by an encoder that was tuned without its fold.
+
+    The labels that it is tuned on are cleaned without that fold too, so the fold's labels cannot reach it that way.
+    """
+    folds = _folds(problem, session.config.folds, session.config.seed)
+    predicted = problem.given.new_zeros(len(folds), len(problem.classes), dtype=torch.float32)
+    for fold in folds.unique().tolist():
+        rest = replace(problem, train=problem.train & (folds != fold))
+        if rest.count(rest.given).count_nonzero() < 2:  # Too few groups: this fold's prediction stays uniform.
+            continue
+        outcome = calibrated.run(rest, Session(session.config))
+        labels = outcome.suggested.masked_fill(~rest.labelled, UNLABELLED)
+        model = train_on_posterior(rest, session, outcome.probabilities, labels, f"fold-{fold}")
+        predicted[folds == fold] = model.logits((folds == fold).nonzero()[:, 0])
+    return replace(problem, predictions=problem.predictions | {f"tuned {problem.views[0].name}": predicted.softmax(1)})
+
+
+def _folds(problem: Problem, count: int, seed: int) -> Tensor:
+    """[N]: whole groups, dealt out class by class."""
+    group_of = problem.groups.unique(return_inverse=True)[1].cpu()
+    taught = problem.given.masked_fill(~problem.train, UNLABELLED).cpu()
+    classes = taught.new_full((int(group_of.max()) + 1,), UNLABELLED).scatter_reduce(0, group_of, taught, "amax")
+    order = torch.randperm(len(classes), generator=torch.Generator().manual_seed(seed))
+    return (order[classes[order].argsort(stable=True)].argsort() % count)[group_of].to(problem.given.device)

@@ -38,13 +38,18 @@ def advise(problem: Problem, log_p: Tensor, posterior: Tensor, labels: Tensor, u
             f"The encoders tell these classes apart poorly: without an image's label, they agree with the result on "
             f"{agreement:.0%} of images. Wrong labels may remain. Try another encoder, or verify some labels."
         )
-    readers = [view for view in problem.views if view.classes is not None]
-    if readers and max(_share_read(view.text_logits()[rows], labels[rows]) for view in readers) < UNREAD_NAMES:
-        advice.append(
-            "The class names say little about the images, so the text expert could not help. Give `descriptions` of "
-            "the classes, or `templates` that suit the images."
-        )
-    return advice
+    return advice + advise_on_names(problem, labels)
+
+
+def advise_on_names(problem: Problem, labels: Tensor) -> list[str]:
+    rows = problem.labelled
+    read = [_share_read(view.text_logits()[rows], labels[rows]) for view in problem.views if view.classes is not None]
+    if not read or max(read) >= UNREAD_NAMES:
+        return []
+    return [
+        "The class names say little about the images, so the text expert could not help much. Give `descriptions` of "
+        "the classes, or `templates` that suit the images."
+    ]
 
 
 def _share_read(logits: Tensor, labels: Tensor) -> float:

@@ -12,13 +12,14 @@ from care_core.errors import InputError, some
 from care_core.method.cleaning import Features, clean, pose
 from care_core.method.devices import choose
 from care_core.method.problem import UNLABELLED
+from care_core.method.session import Session
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Report
 from care_core.schemas.resources import SPLITS
 
 Tables = ArrayLike | Mapping[str, ArrayLike] | None
 
-IMAGE_OPTIONS = {"preset", "encoders", "descriptions", "templates"}
+IMAGE_OPTIONS = {"preset", "encoders", "descriptions", "templates", "truth"}
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ def relabel(
     *,
     predictions: Tables = None,
     text_features: Tables = None,
+    class_vectors: ArrayLike | None = None,
     classes: Sequence[Hashable] | None = None,
     splits: ArrayLike | None = None,
     verified: ArrayLike | None = None,
@@ -55,6 +57,7 @@ def relabel(
         features: [N, D], or a dict of such tables, one for each encoder.
         predictions: [N, C] out-of-sample probabilities, or a dict of such tables, one for each model.
         text_features: [C, D] class vectors in the space of `features`, or a dict with some of the same keys.
+        class_vectors: [C, W] word vectors in a space of their own, for the `care` method.
         classes: the order of the C classes. By default, the sorted labels.
         splits: [N] of "train", "validation" or "test". By default, all are "train".
         verified: [N] booleans, true where the label is known to be right.
@@ -79,6 +82,7 @@ def relabel(
         _views(features, text_features, len(values), len(names)),
         _probabilities(predictions, len(values), len(names)),
         choose(),
+        _tables("class_vectors", class_vectors, len(names)).get("class_vectors"),
         given=given,
         **_rules(given, splits, verified, groups),
     )
@@ -87,7 +91,8 @@ def relabel(
     if int(problem.count(problem.given).count_nonzero()) < 2:
         raise InputError("Cleaning needs at least two classes with training items.")
     frequencies: list[list[int]] = []
-    cleaned = clean(problem, config, lambda _, counts: frequencies.append(counts), adapter=False)
+    session = Session(config, lambda labels: frequencies.append(labels.bincount(minlength=len(names)).tolist()))
+    cleaned = clean(problem, session, adapter=False)
     returned = [value if new == UNLABELLED else names[new] for value, new in zip(values, cleaned.labels, strict=True)]
     return Relabelled(
         np.array(returned, dtype=object if UNLABELLED in cleaned.labels else None),

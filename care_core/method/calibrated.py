@@ -1,25 +1,22 @@
 """The `calibrated` method: consensus with weights and a noise model that are fitted to the dataset."""
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
 from care_core.method.advice import advise
 from care_core.method.experts import build_experts
-from care_core.method.head import Head
 from care_core.method.noise import Noise
-from care_core.method.problem import UNLABELLED, OnRound, Outcome, Problem
+from care_core.method.problem import UNLABELLED, Outcome, Problem
+from care_core.method.session import Session
 from care_core.method.weighing import MAX_LURE, Weighing
-from care_core.schemas.config import JobConfig
 
 ROUNDS = 8
 SURE, SURE_WITH_LURE = 0.9, 0.95
 MIN_WITNESSES = 3  # Images of its class, outside its group, that it takes to judge an image's label.
 
 
-def run(problem: Problem, config: JobConfig, on_round: OnRound) -> Outcome:
+def run(problem: Problem, session: Session) -> Outcome:
     """The probability of each class for each image, from its features and its given label."""
     experts, rows, classes = build_experts(problem), problem.labelled, len(problem.classes)
     given = problem.given.clamp(min=0)
@@ -27,7 +24,7 @@ def run(problem: Problem, config: JobConfig, on_round: OnRound) -> Outcome:
     def scores_for(labels: Tensor) -> Tensor:
         return torch.stack([expert.score(labels) for expert in experts], dim=2)
 
-    generator = torch.Generator().manual_seed(config.seed)
+    generator = torch.Generator().manual_seed(session.config.seed)
     weighing = Weighing(lambda labels: scores_for(labels)[rows], given[rows], problem.verified[rows], generator)
     thin = (_witnesses(problem) < MIN_WITNESSES) | (not weighing.informed)
     unjudged = thin & (problem.given != UNLABELLED) & ~problem.verified
@@ -43,7 +40,7 @@ def run(problem: Problem, config: JobConfig, on_round: OnRound) -> Outcome:
         posterior = torch.where(problem.given[:, None] == UNLABELLED, log_p.exp(), noise.posterior(log_p, given))
         # Hard labels: experts that learn from soft ones learn systematic noise too.
         labels = torch.where(kept, given, posterior.argmax(1))
-        on_round(number / ROUNDS, problem.count(labels.masked_fill(~rows, UNLABELLED)).tolist())
+        session.on_round(labels[rows])
 
     # The experts cannot know the class of an unjudged image, so its label is as doubtful as labels are in general.
     doubts = 1 - posterior.gather(1, given[:, None])[:, 0][rows & ~unjudged & ~problem.verified]
@@ -54,11 +51,6 @@ def run(problem: Problem, config: JobConfig, on_round: OnRound) -> Outcome:
     # Confidence leans on the lure, which is the least well measured part of the model, so a lure raises the bar.
     sure = round(SURE + (SURE_WITH_LURE - SURE) * weighing.noise.lure / MAX_LURE, 2)
     return Outcome(labels, posterior, weights, sure, advice=advise(problem, log_p, posterior, labels, unjudged))
-
-
-def assess(problem: Problem, config: JobConfig, suggested: Tensor, weights: dict[str, float], head: Head) -> Outcome:
-    """Another method's outcome. Its votes are not probabilities, so the confidence in its labels comes from here."""
-    return replace(run(problem, config, lambda *_: None), suggested=suggested, expert_weights=weights, head=head)
 
 
 def _witnesses(problem: Problem) -> Tensor:

@@ -8,18 +8,22 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.functional import normalize
 
-from care_core.method import calibrated, care
-from care_core.method.adapter import train_on_posterior
+from care_core.method import calibrated, care, ibc
+from care_core.method.adapter import train_on_posterior, with_tuned_expert
+from care_core.method.advice import advise_on_names
 from care_core.method.decisions import ACTIONS, decide
 from care_core.method.devices import Compute
-from care_core.method.head import Head
-from care_core.method.problem import OnRound, Outcome, Problem, View
+from care_core.method.evaluation import evaluate
+from care_core.method.problem import Outcome, Problem, View
 from care_core.method.reporting import build_report
+from care_core.method.session import Session
+from care_core.method.tuning.model import Model
+from care_core.method.votes import Votes
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Report
 from care_core.schemas.resources import Action
 
-METHODS: dict[str, Callable[[Problem, JobConfig, OnRound], Outcome]] = {"calibrated": calibrated.run, "care": care.run}
+VOTING_METHODS: dict[str, Callable[[Problem, Session], Votes]] = {"care": care.run, "ibc": ibc.run}
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Cleaned:
     actions: list[Action]
     probabilities: NDArray[Any]
     report: Report
-    head: Head | None
+    model: Model | None
 
 
 def pose(
@@ -47,6 +51,7 @@ def pose(
     features: Mapping[str, Features],
     predictions: Mapping[str, NDArray[Any]],
     compute: Compute,
+    class_vectors: NDArray[Any] | None = None,
     **columns: NDArray[Any],
 ) -> Problem:
     """`columns` are the problem's `given`, `train`, `verified` and `groups`."""
@@ -66,25 +71,52 @@ def pose(
     return Problem(
         list(classes),
         views,
-        predictions={name: floats(table) for name, table in predictions.items()},
+        predictions={f"supplied {name}": floats(table) for name, table in predictions.items()},
+        class_vectors=None if class_vectors is None else floats(class_vectors),
         **{name: torch.tensor(column, device=compute.device) for name, column in columns.items()},
     )
 
 
+def planned_images(problem: Problem, config: JobConfig) -> int:
+    """About how many images `Session.advance` will be told of."""
+    passes = config.folds if (config.method, config.tuning) == ("calibrated", "adaptformer") else 1
+    return passes * config.epochs * int(problem.labelled.sum())
+
+
+def _run(problem: Problem, session: Session) -> tuple[Outcome, Model | None]:
+    if session.config.method == "calibrated":
+        tuned = session.config.tuning == "adaptformer"
+        return calibrated.run(with_tuned_expert(problem, session) if tuned else problem, session), None
+    votes = VOTING_METHODS[session.config.method](problem, session)
+    # Votes are not probabilities, so the confidence in them comes from the calibrated method.
+    outcome = calibrated.run(problem, Session(session.config))
+    advice = advise_on_names(problem, outcome.suggested)
+    return replace(outcome, suggested=votes.suggested, expert_weights=votes.expert_weights, advice=advice), votes.model
+
+
 @torch.no_grad()
-def clean(problem: Problem, config: JobConfig, on_round: OnRound, adapter: bool = True) -> Cleaned:
-    """Without `adapter`, a method that needs none for its labels trains none."""
-    on_round(0, problem.count(problem.given).tolist())
-    outcome = METHODS[config.method](problem, config, on_round)
-    decisions = decide(problem, outcome, config)
-    if adapter and outcome.head is None:
-        outcome = replace(outcome, head=train_on_posterior(problem, outcome.probabilities, decisions.labels, config))
+def clean(problem: Problem, session: Session, truth: NDArray[Any] | None = None, adapter: bool = True) -> Cleaned:
+    """`truth` [N] is for the report alone. Without `adapter`, `calibrated` trains no final model."""
+    history: list[torch.Tensor] = []
+
+    def on_round(labels: torch.Tensor) -> None:
+        history.append(labels)
+        session.on_round(labels)
+
+    on_round(problem.given[problem.labelled])
+    outcome, model = _run(problem, replace(session, on_round=on_round))
+    decisions = decide(problem, outcome, session.config)
+    if adapter and model is None:
+        model = train_on_posterior(problem, session, outcome.probabilities, decisions.labels, "adapter")
+    report = build_report(problem, outcome, decisions)
+    if truth is not None:
+        report.evaluation = evaluate(problem, problem.given.new_tensor(truth), history, decisions.labels, model)
     return Cleaned(
         labels=decisions.labels.cpu().numpy(),
         suggested=decisions.suggested.cpu().numpy(),
         confidence=decisions.confidence.numpy(),
         actions=[ACTIONS[code] for code in decisions.actions.tolist()],
         probabilities=outcome.probabilities.cpu().numpy(),
-        report=build_report(problem, outcome, decisions),
-        head=outcome.head,
+        report=report,
+        model=model,
     )

@@ -1,14 +1,27 @@
 """The CARE paper's consensus update. E experts, N images, C classes; K is the largest K of any image."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 
+from care_core.method.classes import shots
+from care_core.schemas.config import K_VALUES
 
-def class_adaptive_k(counts: Tensor) -> Tensor:
-    """[C]: the floor of the fourth root of each class's count, from 1 to C/2."""
-    return counts.cpu().double().sqrt().sqrt().long().clamp(1, max(1, len(counts) // 2)).to(counts.device)
+
+def class_adaptive_k(counts: Tensor, form: str = "power", values: Sequence[int] = ()) -> Tensor:
+    """[C]: each class's K, from 1 to C/2. The paper's is the floor of the fourth root of the class's count."""
+    sizes, given = counts.cpu().double().clamp(min=1), torch.tensor(list(values) or K_VALUES[form])
+    forms: dict[str, Callable[[], Tensor]] = {
+        "power": lambda: sizes.sqrt().sqrt(),
+        "log": sizes.log,
+        "linear": lambda: (
+            given[1] + (given[0] - given[1]) * (sizes - sizes.min()) / (sizes.max() - sizes.min()).clamp(min=1)
+        ),
+        "step": lambda: given[shots(sizes)],
+        "constant": lambda: given.expand(len(sizes)),
+    }
+    return forms[form]().long().clamp(1, max(1, len(counts) // 2)).to(counts.device)
 
 
 def top_k(probabilities: Tensor, k: Tensor) -> tuple[Tensor, Tensor]:
@@ -30,10 +43,19 @@ def rankwise(votes: Tensor, agrees: Tensor) -> Tensor:
 RULES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {"equations": by_equations, "rankwise": rankwise}
 
 
-def accumulate(table: Tensor, probabilities: Tensor, given: Tensor, k: Tensor, rule: str) -> None:
-    """Equation 4: adds one epoch's votes to `table` [N, C], from the experts [E, N, C] and the given labels [N]."""
-    votes, classes = top_k(probabilities, k)
-    agrees = (classes == given[:, None]) & (votes > 0)
-    for expert_votes, expert_classes in zip(RULES[rule](votes, agrees), classes, strict=True):
-        table.scatter_add_(1, expert_classes, expert_votes)
-    table[torch.arange(len(given), device=given.device), given] += 1
+def accumulate(
+    table: Tensor, experts: Sequence[Tensor], given: Tensor, k: Tensor, rule: str, base_weight: float | None = 1
+) -> None:
+    """Equation 4: adds one epoch's votes to `table` [N, C], from each expert's [N, C] and the given labels [N].
+
+    Without a `base_weight` there is no base expert, and agreeing with the given label earns nothing.
+    """
+    base = torch.full_like(given, base_weight or 0, dtype=table.dtype)
+    if experts:
+        votes, classes = top_k(torch.stack(list(experts)), k)
+        agrees = (classes == given[:, None]) & (votes > 0) & (base_weight is not None)
+        for expert_votes, expert_classes in zip(RULES[rule](votes, agrees), classes, strict=True):
+            table.scatter_add_(1, expert_classes, expert_votes)
+        if rule == "rankwise":  # The paper's Figure 2: where an expert names the label, its mass is the label's vote.
+            base[agrees.any(2).any(0)] = 0
+    table[torch.arange(len(given), device=given.device), given] += base

@@ -1,12 +1,11 @@
 """What every method takes and gives. N images, C classes."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
-
-from care_core.method.head import Head
+from torch.nn.functional import normalize
 
 UNLABELLED = -1
 
@@ -35,6 +34,7 @@ class Problem:
     verified: Tensor  # [N]
     groups: Tensor  # [N], below N. Images with one number must not vouch for each other.
     predictions: dict[str, Tensor] = field(default_factory=dict)  # Each [N, C], out-of-sample probabilities.
+    class_vectors: Tensor | None = None  # [C, W], word vectors in a space of their own
 
     @property
     def labelled(self) -> Tensor:
@@ -60,9 +60,9 @@ class Outcome:
     probabilities: Tensor  # [N, C], of each class being the true one
     expert_weights: dict[str, float]
     sure: float  # The confidence from which a label needs no review.
-    head: Head | None = None
     advice: list[str] = field(default_factory=list)
 
 
-# Told the share of the work done, and the class counts after each epoch or round.
-OnRound = Callable[[float, list[int]], None]
+def join(parts: Sequence[Tensor]) -> Tensor:
+    """Unit vectors in which each encoder has an equal share."""
+    return torch.cat([normalize(part, dim=1) for part in parts], dim=1).div(len(parts) ** 0.5)

@@ -43,7 +43,7 @@ class Weighing:
         # Noise that depends on the image looks just like weak experts, except that it touches the plainest images too.
         # So the lure may grow only as far as those show mistakes, in number and against the rate of disputes at large.
         ratio = plain_mistakes / len(plain) / max(float(disputed.float().mean()), 1e-9)
-        self._max_lure = MAX_LURE * min(1, ratio / HUMAN_RATIO) * plain_mistakes / (plain_mistakes + 3)
+        self._max_lure = MAX_LURE * min(1, ratio / HUMAN_RATIO) ** 2 * plain_mistakes / (plain_mistakes + 3)
 
         # Anchors of a weak class overstate its noise, so start no higher than the plainest images' rate.
         anchors = self._anchors(log_p, calibrated=False)

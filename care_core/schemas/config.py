@@ -1,14 +1,19 @@
 """A job's options. The REST body, the client's keywords and the command's flags all come from `JobConfig`."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
 from care_core.errors import InputError
 from care_core.schemas.encoders import PRESETS, EncoderSpec, Preset
 
 TEMPLATES = ("a photo of a {}.", "a close-up photo of a {}.", "a blurry photo of a {}.", "an image of {}.")
+PAPER = {"method": "care", "tuning": "adaptformer", "encoders": ["open_clip:ViT-B-16-quickgelu/openai"]}
+K_VALUES: dict[str, list[int]] = {"power": [], "log": [], "linear": [9, 1], "step": [8, 4, 2], "constant": [4]}
+CARE_OPTIONS = ("rule", "experts", "base_weight", "k_form", "k_values", "loss", "class_vectors")
+TABLES = {"verified", "groups", "predictions", "truth", "class_vectors"}  # Options that grow with the dataset.
 
 
 def _has_slot(template: str) -> str:
@@ -36,11 +41,34 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> str:
 class JobConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    method: Literal["calibrated", "care"] = Field("calibrated", description="The cleaning method.")
-    tuning: Literal["head"] = Field("head", description="What is trained.")
-    epochs: int = Field(20, ge=1, le=1000, description="Epochs of training.")
+    method: Literal["calibrated", "care", "ibc"] = Field("calibrated", description="The cleaning method.")
+    tuning: Literal["head", "adaptformer"] = Field("head", description="What is trained. adaptformer wants a GPU.")
+    recipe: Literal["default", "paper"] = Field(
+        "default", description="paper: the CARE paper's method, tuning, encoder and optimiser, unless set otherwise."
+    )
+    epochs: int = Field(20, ge=1, le=1000, description="Epochs of training; 40 for ibc.")
+    batch_size: int | None = Field(None, ge=1, le=65536, description="Images for each update, if not the recipe's.")
+    learning_rate: float | None = Field(None, gt=0, le=10, description="The first rate, if not the recipe's.")
+    folds: int = Field(2, ge=2, le=10, description="Folds of the tuned expert, for calibrated with adaptformer.")
     seed: int = Field(0, ge=0, lt=2**32, description="The same input and seed give the same labels on one machine.")
-    rule: Literal["rankwise", "equations"] = Field("rankwise", description="The `care` method's consensus rule.")
+
+    rule: Literal["rankwise", "equations"] = Field("rankwise", description="care: the consensus rule.")
+    experts: list[Literal["text", "image", "base"]] = Field(
+        ["text", "image", "base"], min_length=1, description="care: any of text, image and base."
+    )
+    base_weight: float = Field(1, ge=0, le=100, description="care: the given label's vote in each epoch.")
+    k_form: Literal["power", "log", "linear", "step", "constant"] = Field(
+        "power", description="care: how K follows from a class's count."
+    )
+    k_values: list[Annotated[int, Field(ge=1, le=10**6)]] = Field(
+        [], description="care: K itself (constant), its most and least (linear), or head, medium and tail (step)."
+    )
+    loss: Literal["adjusted", "plain"] = Field("adjusted", description="care: with or without logit adjustment.")
+    class_vectors: dict[str, list[float]] = Field({}, description="care: a word vector for each class, as text expert.")
+    predictions: dict[str, dict[str, Annotated[float, Field(ge=0, le=1)]]] = Field(
+        {}, description="For each file, another model's probability of each class: an expert, or care's text expert."
+    )
+    truth: dict[str, str] = Field({}, description="For each file, its true label. Used only to score the result.")
 
     preset: Preset = Field("balanced", description="Which encoders read the images.")
     encoders: list[Annotated[Phrase, AfterValidator(_names_encoder)]] = Field(
@@ -59,6 +87,24 @@ class JobConfig(BaseModel):
         {}, description="For each group (a patient, a video), the files or folders that must not vouch for each other."
     )
 
+    @model_validator(mode="after")
+    def _settle(self) -> Self:
+        implied: dict[str, Any] = dict(PAPER) if self.recipe == "paper" else {}
+        if "preset" in self.model_fields_set:
+            implied.pop("encoders", None)
+        if self.method == "ibc":
+            implied["epochs"] = 40
+        for name in implied.keys() - self.model_fields_set:
+            setattr(self, name, copy(implied[name]))
+        if self.k_values and len(self.k_values) != len(K_VALUES[self.k_form]):
+            raise ValueError(f"k_form {self.k_form} takes {len(K_VALUES[self.k_form])} k_values")
+        if len({len(vector) for vector in self.class_vectors.values()}) > 1 or [] in self.class_vectors.values():
+            raise ValueError("class_vectors must all have the same length, of 1 or more")
+        changed = [name for name in CARE_OPTIONS if getattr(self, name) != JobConfig.model_fields[name].default]
+        if changed and self.method != "care":
+            raise ValueError(f"only the method care takes {', '.join(changed)}")
+        return self
+
     @classmethod
     def checked(cls, **options: Any) -> Self:
         """Like the constructor, but a bad option raises `InputError`."""
@@ -69,9 +115,11 @@ class JobConfig(BaseModel):
 
     @property
     def encoder_names(self) -> list[str]:
-        """The encoders that the job runs. `care` reads only the first."""
-        names = list(dict.fromkeys(self.encoders or PRESETS[self.preset]))
-        return names[:1] if self.method == "care" else names
+        """The encoders to run. `care` and `ibc` train on the first, and `care` may read text with a second."""
+        if self.encoders:
+            return list(dict.fromkeys(self.encoders))[: {"care": 2, "ibc": 1}.get(self.method)]
+        names = list(PRESETS[self.preset])
+        return {"care": names[:1], "ibc": names[-1:]}.get(self.method, names)
 
     def prompts(self, name: str) -> list[str]:
         words = self.descriptions.get(name, name.replace("_", " "))

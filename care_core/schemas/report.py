@@ -20,6 +20,21 @@ class ConfusedPair(BaseModel):
     count: int
 
 
+class Scores(BaseModel):
+    accuracy: float
+    macro_f1: float
+
+
+class Evaluation(BaseModel):
+    """Scores are keyed by `all`, `head`, `medium` and `tail`."""
+
+    remaining_noise: list[float] = Field(
+        description="The share of wrong labels: as given, then after each epoch or round."
+    )
+    labels: dict[str, Scores] = Field(description="Of the training labels returned.")
+    model: dict[str, Scores] = Field(description="Of the trained model, on the validation and test images.")
+
+
 class Report(BaseModel):
     format_version: int = 1
     estimated_noise_rate: float = Field(description="The share of the given training labels that is wrong, 0 to 1.")
@@ -33,7 +48,8 @@ class Report(BaseModel):
     confused_pairs: list[ConfusedPair]
     expert_weights: dict[str, float]
     advice: list[str]
+    evaluation: Evaluation | None = Field(None, description="Present where the job was given `truth`.")
     skipped: list[SkippedFile] = []
-    options: dict[str, Any] = Field({}, description="The job's options, less the lists of verified and grouped files.")
+    options: dict[str, Any] = Field({}, description="The job's options, less the large tables.")
     device: str | None = None
     seconds: dict[str, float] = Field({}, description="Time spent in each stage.")

@@ -26,6 +26,9 @@ class Blobs:
             while chunk := stream.read(2**20):
                 yield chunk
 
+    def move(self, key: str, new_key: str) -> None:
+        self._fs.mv(f"{self._root}/{key}", f"{self._root}/{new_key}")
+
     def remove(self, key: str) -> None:
         """Removes a blob, or all blobs below a key."""
         with contextlib.suppress(FileNotFoundError):

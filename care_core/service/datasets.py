@@ -4,7 +4,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, aliased
 
 from care_core.schemas.resources import ClassCount, DatasetInfo, DatasetSummary, SkippedFile
-from care_core.service import features
+from care_core.service import features, jobs
 from care_core.service.models import Dataset, Image, Job, Skip
 from care_core.service.store import Store, find
 
@@ -40,5 +40,6 @@ def remove(store: Store, dataset_id: str) -> None:
         digests = session.scalars(select(Image.digest).where(Image.dataset_id == dataset_id, ~shared)).all()
         session.execute(delete(Dataset).where(Dataset.id == dataset_id))
     features.forget(store.feature_db, digests)
-    for key in [Dataset.blob_key(dataset_id), *map(Job.blob_key, job_ids)]:
-        store.blobs.remove(key)
+    store.blobs.remove(Dataset.blob_key(dataset_id))
+    for job_id in job_ids:
+        jobs.remove_files(store, job_id)

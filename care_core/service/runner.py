@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 
 from care_core.errors import LeaseLostError
+from care_core.schemas.resources import ACTIVE
 from care_core.service import work
 from care_core.service.models import Work
 from care_core.service.processes import spawn
@@ -30,6 +31,8 @@ def attempt(store: Store, model: type[Work], work_id: str, carry_on: Callable[[]
             lease.retry(_cause(code))
     with store.db.read() as session:
         row = session.get(model, work_id)
+    if row is None or row.status not in ACTIVE:
+        store.checkpoints.remove(work_id)
     if row is None:
         store.blobs.remove(model.blob_key(work_id))
     elif (row.status, row.token) != ("succeeded", lease.token):

@@ -26,6 +26,7 @@ class Settings(BaseSettings, Limits):
     feature_cache_url: str = Field(default_factory=lambda known: known["database_url"])
     broker_url: str = Field(default_factory=lambda known: f"sqla+sqlite:///{known['data_dir'] / 'queue.sqlite'}")
     blob_url: str = Field(default_factory=lambda known: str(known["data_dir"] / "blobs"))
+    checkpoint_url: str = Field(default_factory=lambda known: f"{known['blob_url']}/checkpoints")
     model_dir: Folder | None = None
 
     allowed_hosts: Hosts = []

@@ -20,6 +20,7 @@ class Store:
         shared = settings.feature_cache_url == settings.database_url
         self.feature_db = self.db if shared else Database(settings.feature_cache_url)
         self.blobs = Blobs(settings.blob_url)
+        self.checkpoints = Blobs(settings.checkpoint_url)  # By job id.
 
     def prepare(self) -> None:
         """Creates or upgrades the store."""

@@ -1,20 +1,46 @@
 """Runs the job's method, and records the class counts of each epoch or round as they come."""
 
+import hashlib
 from itertools import count
+from typing import Any
 
-from care_core.method.cleaning import clean, pose
+from care_core.datasets.images import decode
+from care_core.method.cleaning import clean, planned_images, pose
+from care_core.method.session import Session
+from care_core.method.tuning.pixels import Pixels
+from care_core.service.checkpoints import JobCheckpoints
 from care_core.service.models import Frequency
+from worker.image_bytes import image_bytes
 from worker.stages.load import JobState
 
 
 def run(state: JobState) -> None:
-    epochs = count()
+    options = state.options
+    problem = pose(
+        state.classes, state.features, options.predictions, state.compute, options.class_vectors, **options.columns
+    )
+    epochs, trained, planned = count(), 0, planned_images(problem, state.config)
 
-    def on_round(fraction: float, counts: list[int]) -> None:
+    def on_round(labels: Any) -> None:
+        counts = labels.bincount(minlength=len(state.classes)).tolist()
         with state.lease.write() as (session, job):
             session.add(Frequency(job_id=job.id, epoch=next(epochs), counts=counts))
-        state.reporter(fraction)
 
-    state.cleaned = clean(
-        pose(state.classes, state.features, {}, state.compute, **state.columns), state.config, on_round
-    )
+    def advance(images: int) -> None:
+        nonlocal trained
+        trained += images
+        state.reporter(trained / planned)
+
+    with image_bytes(state) as read:
+        pixels, checkpoints = None, None
+        if state.tuned:
+            pixels = Pixels(state.tuned, lambda row, side: decode(read(row), side))
+            checkpoints = JobCheckpoints(state.lease, _inputs_hash(state, state.tuned.fingerprint))
+        state.cleaned = clean(problem, Session(state.config, on_round, advance, pixels, checkpoints), options.truth)
+
+
+def _inputs_hash(state: JobState, encoder: bytes) -> str:
+    digest = hashlib.sha256(encoder + state.config.model_dump_json().encode())
+    for image in state.images:
+        digest.update(image.digest + image.file.encode())
+    return digest.hexdigest()[:32]

@@ -7,8 +7,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from care_core.method.experts.base import Expert, standardised
-from care_core.method.head import join
-from care_core.method.problem import Problem
+from care_core.method.problem import Problem, join
 
 NEIGHBOURS = 20
 TEMPERATURE = 0.04

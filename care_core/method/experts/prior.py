@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from torch import Tensor
 
+from care_core.method.classes import log_prior
 from care_core.method.experts.base import Expert
-from care_core.method.head import log_prior
 from care_core.method.problem import Problem
 
 

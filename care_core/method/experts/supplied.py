@@ -1,4 +1,4 @@
-"""Out-of-sample probabilities from the user's own models."""
+"""Out-of-sample probabilities from the user's own models, or from a tuned encoder."""
 
 from collections.abc import Iterator
 
@@ -8,4 +8,4 @@ from care_core.method.problem import Problem
 
 def build(problem: Problem) -> Iterator[Expert]:
     for name, probabilities in problem.predictions.items():
-        yield fixed(f"supplied {name}", probabilities.clamp(min=1e-6).log())
+        yield fixed(name, probabilities.clamp(min=1e-6).log())

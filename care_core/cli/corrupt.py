@@ -1,0 +1,75 @@
+"""`care corrupt`: a long-tailed, noisy copy of a clean dataset, with its truth file."""
+
+import argparse
+import json
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from care_core.datasets.corruption import Labels, add_noise, long_tail
+from care_core.datasets.images import decode
+from care_core.datasets.ingest import Contents, Entry, ingest
+from care_core.datasets.sources import archive_members, folder_members
+from care_core.errors import InputError
+from care_core.service.settings import Settings
+
+Reader = Callable[[Entry], bytes]
+
+
+def run(args: argparse.Namespace) -> None:
+    if not (0 <= args.rate <= 1 and 1 <= args.imbalance < float("inf") and args.seed >= 0):
+        raise InputError("--rate must be from 0 to 1, --imbalance 1 or more, and --seed 0 or more.")
+    archive, truth_file = args.out / "dataset.zip", args.out / "truth.json"
+    if archive.resolve() == args.path.resolve():
+        raise InputError(f"The copy would overwrite {archive}. Choose another --out.")
+    args.out.mkdir(parents=True, exist_ok=True)
+    with _opened(args.path, args.out) as (contents, read):
+        taught = [image for image in contents.images if image.split == "train" and image.label]
+        names, labels = np.unique([str(image.label) for image in taught], return_inverse=True)
+        random = np.random.default_rng(args.seed)
+        kept = long_tail(labels, args.imbalance, random)
+        pairs = _look_alikes(taught, labels, read) if args.noise == "pair-flip" else []
+        noisy = add_noise(labels[kept], args.noise, args.rate, random, pairs)
+        copies = [(taught[row], str(names[label])) for row, label in zip(kept, noisy, strict=True)]
+        copies += [(image, image.label) for image in contents.images if image.split != "train" and image.label]
+        truth = {}
+        with zipfile.ZipFile(archive, "w") as target:
+            # Shuffled numbers, since a name or a position could give the true class away.
+            for number, row in enumerate(random.permutation(len(copies))):
+                image, label = copies[row]
+                file = f"{image.split}/{label}/{number:07}{PurePosixPath(image.file).suffix}"
+                target.writestr(file, read(image))
+                truth[file] = image.label
+    truth_file.write_text(json.dumps(truth, indent=0))
+    sizes = np.bincount(labels[kept])
+    print(
+        f"Kept {len(kept):,} of {len(taught):,} training images, from {sizes.max():,} to {sizes.min():,} in a class, "
+        f"and made {(noisy != labels[kept]).sum():,} labels wrong. Left out {len(contents.skipped):,} unusable files.\n"
+        f"Next: care clean {archive} --truth {truth_file} --out results"
+    )
+
+
+@contextmanager
+def _opened(path: Path, scratch: Path) -> Iterator[tuple[Contents, Reader]]:
+    limits = Settings.load()
+    with tempfile.TemporaryFile(dir=scratch) as pack, ExitStack() as stack:
+        members = folder_members(path) if path.is_dir() else archive_members(stack.enter_context(path.open("rb")))
+        contents = ingest(members, limits, pack, lambda _: None)
+        contents.check(limits)
+
+        def read(image: Entry) -> bytes:
+            pack.seek(image.offset)
+            return pack.read(image.size)
+
+        yield contents, read
+
+
+def _look_alikes(images: Sequence[Entry], labels: Labels, read: Reader) -> list[int]:
+    from care_core.method.look_alikes import SAMPLES, look_alikes  # This alone needs torch.
+
+    members = (np.flatnonzero(labels == label)[:SAMPLES] for label in np.unique(labels))
+    return look_alikes([decode(read(images[row]), 224) for row in rows] for rows in members)

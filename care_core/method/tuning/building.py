@@ -1,0 +1,49 @@
+"""Makes the model that a job's `tuning` asks for."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from care_core.errors import InputError
+from care_core.method.problem import Problem, View
+from care_core.method.session import Session
+from care_core.method.tuning.adaptformer import AdaptFormer
+from care_core.method.tuning.head import Head
+from care_core.method.tuning.model import Model, Trunk
+from care_core.method.tuning.recipes import recipe_for
+from care_core.method.tuning.trainer import Trainer
+
+
+def start_training(
+    problem: Problem,
+    session: Session,
+    name: str,
+    rows: Tensor,
+    targets: Tensor | None,
+    views: Sequence[View],
+    classifiers: int = 1,
+) -> Trainer:
+    """A trainer for `rows` [R]. `head` reads all the `views`, and `adaptformer` tunes the first one's encoder.
+
+    The classifiers start from the class means under `targets` [R, C], or without those, from the text features.
+    """
+    if not views:
+        raise InputError(f"The {session.config.method} method trains a model, so it needs `features`.")
+    generator = torch.Generator().manual_seed(session.config.seed)
+    views = views if session.config.tuning == "head" else views[:1]
+    centre = torch.cat([view.images[rows].mean(0) for view in views])
+    if targets is None:
+        centre.zero_()  # Text features are comparable only with features as they are.
+    trunk: Trunk
+    if session.config.tuning == "head":
+        trunk = Head(views, centre, generator)
+    elif session.pixels:
+        trunk = AdaptFormer(
+            session.pixels, views[0], centre, len(problem.classes), recipe_for(session.config), generator
+        )
+    else:
+        raise InputError("adaptformer tuning needs images, not arrays.")
+    classes = views[0].classes if targets is None else targets.T @ trunk.untrained()[rows] + 1e-6
+    assert classes is not None
+    return Trainer(Model(trunk, classes, classifiers), rows, session, generator, name)

@@ -1,0 +1,63 @@
+"""A trunk that makes features, under one or more cosine classifiers."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+import torch
+from safetensors.torch import save
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+FORMAT_VERSION = 1
+SCALE = 25
+
+
+class Trunk(nn.Module):
+    """From inputs to unit vectors [B, D]. Images are named by their rows in the problem."""
+
+    tuning: str
+    encoders: list[str]
+    dims: list[int]
+    micro_batch: int  # The most images in one pass.
+    reads_pixels: bool
+
+    def inputs(self, batches: Sequence[Tensor], seed: int | None) -> Iterator[Tensor]:
+        """The inputs for each batch of rows: augmented by `seed`, or plain without one."""
+        raise NotImplementedError
+
+    def untrained(self) -> Tensor:
+        """[N, D]: what the trunk makes of every image before any training, from the cached features."""
+        raise NotImplementedError
+
+
+class Model(nn.Module):
+    def __init__(self, trunk: Trunk, classes: Tensor, classifiers: int = 1) -> None:
+        """Each of the K classifiers starts from `classes` [C, D]."""
+        super().__init__()
+        self.trunk = trunk
+        self.classifier = nn.Parameter(normalize(classes, dim=1).repeat(classifiers, 1, 1))
+
+    def classify(self, features: Tensor) -> Tensor:
+        """[K, B, C]: each classifier's logits."""
+        return SCALE * features @ normalize(self.classifier, dim=2).mT
+
+    @torch.no_grad()
+    def features(self, rows: Tensor) -> Tensor:
+        """[R, D]"""
+        if not len(rows):
+            return self.classifier.new_zeros(0, self.classifier.shape[2])
+        return torch.cat([self.trunk(inputs) for inputs in self.trunk.inputs(rows.split(self.trunk.micro_batch), None)])
+
+    @torch.no_grad()
+    def logits(self, rows: Tensor) -> Tensor:
+        """[R, C]: the sum over the classifiers."""
+        return self.classify(self.features(rows)).sum(0)
+
+    def serialise(self, classes: Sequence[str]) -> bytes:
+        facts = {"classes": classes, "encoders": self.trunk.encoders, "dims": self.trunk.dims, "scale": SCALE}
+        metadata = {"format": "care-adapter", "format_version": str(FORMAT_VERSION), "tuning": self.trunk.tuning}
+        tensors = self.trunk.state_dict() | {"classifier": normalize(self.classifier.detach(), dim=2).sum(0)}
+        return save(
+            {name: tensor.cpu().contiguous() for name, tensor in tensors.items()},
+            metadata | {name: json.dumps(fact) for name, fact in facts.items()},
+        )

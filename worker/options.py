@@ -1,0 +1,130 @@
+"""Matches the classes and files that a job's options name against its dataset, and turns them into arrays."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from care_core.datasets.ingest import Entry
+from care_core.errors import InputError, some
+from care_core.method.problem import UNLABELLED
+from care_core.schemas.config import JobConfig
+
+
+@dataclass(frozen=True)
+class Resolved:
+    columns: dict[str, NDArray[Any]]
+    predictions: dict[str, NDArray[Any]]
+    class_vectors: NDArray[Any] | None
+    truth: NDArray[Any] | None
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+class _Names:
+    def __init__(self, images: Sequence[Entry], classes: Sequence[str]) -> None:
+        self.images, self.classes = images, classes
+        self._numbers = {_composed(name): number for number, name in enumerate(classes)}
+
+    @cached_property
+    def _below(self) -> dict[PurePosixPath, list[int]]:
+        below = defaultdict(list)
+        for position, image in enumerate(self.images):
+            path = PurePosixPath(_composed(image.file))
+            for place in (path, *path.parents):
+                below[place].append(position)
+        return below
+
+    def numbers(self, names: Collection[str], option: str) -> list[int]:
+        if unknown := {name for name in names if _composed(name) not in self._numbers}:
+            raise InputError(f"{option}: the dataset has no class {some(unknown)}. It has {some(self.classes, 20)}.")
+        return [self._numbers[_composed(name)] for name in names]
+
+    def spelled(self, names: Collection[str], option: str) -> list[str]:
+        return [self.classes[number] for number in self.numbers(names, option)]
+
+    def rows(self, paths: Collection[str], option: str) -> list[list[int]]:
+        """The positions of the images at or below each path."""
+        places = [PurePosixPath(_composed(path).replace("\\", "/")) for path in paths]
+        if unknown := [path for path, place in zip(paths, places, strict=True) if not path or place not in self._below]:
+            example = self.images[0].file
+            raise InputError(
+                f"{option}: the dataset has no image or folder {some(unknown)}. Paths look like {example!r}."
+            )
+        return [self._below[place] for place in places]
+
+    def all_rows(self, paths: Collection[str], option: str) -> list[int]:
+        return sorted({row for rows in self.rows(paths, option) for row in rows})
+
+
+def resolve(config: JobConfig, images: Sequence[Entry], classes: Sequence[str]) -> Resolved:
+    """Also respells the class names in `config` as the dataset has them."""
+    names = _Names(images, classes)
+    config.protected_classes = names.spelled(config.protected_classes, "protected_classes")
+    config.descriptions = dict(
+        zip(names.spelled(config.descriptions, "descriptions"), config.descriptions.values(), strict=True)
+    )
+    return Resolved(
+        _columns(config, names), _predictions(config, names), _class_vectors(config, names), _truth(config, names)
+    )
+
+
+def _columns(config: JobConfig, names: _Names) -> dict[str, NDArray[Any]]:
+    images = names.images
+    numbers: dict[str | None, int] = {None: UNLABELLED} | {name: number for number, name in enumerate(names.classes)}
+    given = np.array([numbers[image.label] for image in images])
+    verified = np.zeros(len(images), dtype=bool)
+    verified[names.all_rows(config.verified, "verified")] = True
+    groups, grouped = np.arange(len(images)), np.zeros(len(images), dtype=bool)
+    for paths in config.groups.values():
+        members = names.all_rows(paths, "groups")
+        if twice := [images[position].file for position in members if grouped[position]]:
+            raise InputError(f"groups: an image can be in one group only, unlike {some(twice)}.")
+        groups[members], grouped[members] = members[:1], True
+    train = np.array([image.split == "train" for image in images])
+    return {"given": given, "train": train, "verified": verified & (given != UNLABELLED), "groups": groups}
+
+
+def _predictions(config: JobConfig, names: _Names) -> dict[str, NDArray[Any]]:
+    """Whatever probability an image is not given is spread evenly over the classes."""
+    if not config.predictions:
+        return {}
+    table = np.zeros((len(names.images), len(names.classes)), dtype=np.float32)
+    for rows, chances in zip(names.rows(config.predictions, "predictions"), config.predictions.values(), strict=True):
+        table[np.ix_(rows, names.numbers(chances, "predictions"))] = list(chances.values())
+    totals = table.sum(1, keepdims=True)
+    if totals.max() > 1.02:
+        raise InputError(
+            f"predictions: the probabilities of {names.images[totals.argmax()].file!r} sum to more than 1."
+        )
+    return {"predictions": table + (1 - totals).clip(min=0) / len(names.classes)}
+
+
+def _class_vectors(config: JobConfig, names: _Names) -> NDArray[Any] | None:
+    if not config.class_vectors:
+        return None
+    vectors = dict(
+        zip(names.spelled(config.class_vectors, "class_vectors"), config.class_vectors.values(), strict=True)
+    )
+    if missing := set(names.classes) - vectors.keys():
+        raise InputError(f"class_vectors: there is no vector for {some(missing)}.")
+    return np.array([vectors[name] for name in names.classes])
+
+
+def _truth(config: JobConfig, names: _Names) -> NDArray[Any] | None:
+    if not config.truth:
+        return None
+    truth = np.full(len(names.images), UNLABELLED)
+    for rows, number in zip(
+        names.rows(config.truth, "truth"), names.numbers(config.truth.values(), "truth"), strict=True
+    ):
+        truth[rows] = number
+    return truth

@@ -7,8 +7,7 @@ from cleanlab.filter import find_label_issues
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from care_core.method.head import join
-from care_core.method.problem import Problem
+from care_core.method.problem import Problem, join
 
 STEP = 10**0.5  # Between the strengths of regularisation that are tried.
 

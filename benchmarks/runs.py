@@ -7,8 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 
-import torch
-
 from benchmarks.data import Case
 from care_core.method.cleaning import clean
 from care_core.schemas.config import JobConfig
@@ -16,10 +14,10 @@ from care_core.schemas.config import JobConfig
 Figures = dict[str, float]
 
 
-def run_ours(case: Case, config: JobConfig) -> Figures:
+def run_ours(case: Case, config: JobConfig, adapter: bool = True) -> Figures:
     problem = case.problem(config)
     started = time.perf_counter()
-    cleaned = clean(problem, config, lambda *_: None)
+    cleaned = clean(problem, case.images.session(config, case.inside), case.numbers("true_label"), adapter)
     seconds = time.perf_counter() - started
     suggested = [problem.classes[number] for number in cleaned.suggested]
     figures = case.score(
@@ -30,9 +28,8 @@ def run_ours(case: Case, config: JobConfig) -> Figures:
         "estimated_noise": 100 * cleaned.report.estimated_noise_rate,
         "sure_changes": 100 * cleaned.report.actions["relabel"] / max(1, cleaned.report.changed),
     }
-    if (test := ~problem.train).any():
-        predicted = cleaned.head(torch.cat([view.images[test] for view in problem.views], dim=1)).argmax(1)
-        figures["test_accuracy"] = 100 * (predicted.cpu().numpy() == case.numbers("true_label")[test.cpu()]).mean()
+    if scores := cleaned.report.evaluation.model:
+        figures["test_accuracy"] = 100 * scores["all"].accuracy
     return figures
 
 
@@ -54,8 +51,8 @@ class Log:
                         print(json.dumps([key, self._known[key]]), file=stream)
         return {name: mean(self._known[key][name] for key in keys) for name in self._known[keys[0]]}
 
-    def ours(self, case: Case, title: str, seeds: int, **options: object) -> Figures:
-        return self.mean(case, title, seeds, lambda seed: run_ours(case, JobConfig(seed=seed, **options)))
+    def ours(self, case: Case, title: str, seeds: int, adapter: bool = True, **options: object) -> Figures:
+        return self.mean(case, title, seeds, lambda seed: run_ours(case, JobConfig(seed=seed, **options), adapter))
 
 
 def print_table(header: list[str], rows: list[list[object]]) -> None:

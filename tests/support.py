@@ -1,6 +1,7 @@
 """Small datasets and a running service, for tests."""
 
 import io
+import json
 import os
 import re
 import signal
@@ -41,6 +42,37 @@ def colour_files(per_class=30, wrong=3, seed=0):
 
 def true_colour(file):
     return Path(file).name.split("-")[0]
+
+
+LONG_TAIL = (400, 250, 150, 90, 50, 30, 20, 12)
+
+
+def blobs(sizes=LONG_TAIL, spread=1.0, seed=0, dims=32):
+    random = np.random.default_rng(seed)
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    centres = random.normal(size=(len(sizes), dims))
+    return centres[truth] + spread * random.normal(size=(len(truth), dims)), truth, centres
+
+
+def corrupt(truth, rate, pairs=False, seed=1):
+    random, classes = np.random.default_rng(seed), truth.max() + 1
+    shift = 1 if pairs else random.integers(1, classes, len(truth))
+    return np.where(random.random(len(truth)) < rate, (truth + shift) % classes, truth)
+
+
+def timm_folder(folder, architecture, seed=0):
+    """Saves an untrained timm model, and returns its name as an encoder."""
+    import timm
+    import torch
+    from safetensors.torch import save_file
+
+    torch.manual_seed(seed)
+    model = timm.create_model(architecture)
+    save_file(model.state_dict(), folder / "model.safetensors")
+    (folder / "config.json").write_text(
+        json.dumps({"architecture": architecture, "pretrained_cfg": model.pretrained_cfg})
+    )
+    return f"timm:dir={folder}"
 
 
 def zipped(files):

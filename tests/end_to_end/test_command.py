@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.support import CARE, COLOURS, Service, colour_files, picture, true_colour, write_files, zipped
+from tests.support import CARE, COLOURS, Service, colour_files, picture, true_colour, until, write_files, zipped
 
 
 def care(*arguments, cwd, **environment):
@@ -74,7 +74,6 @@ def test_the_users_rules(tmp_path, tiny_clip):
         (["set/red"], "at least two classes"),
         (["set", "--epochs", "0"], "epochs: Input should be greater"),
         (["set", "--protected-classes", "pink"], "no class 'pink'"),
-        (["set", "--verified", "red/none.png"], "no image or folder 'red/none.png'"),
     ],
 )
 def test_errors_name_their_cause(tmp_path, arguments, words):
@@ -95,3 +94,30 @@ def test_the_demo_fixes_most_wrong_labels(tmp_path):
     assert done.returncode == 0, done.stderr
     before, after = map(float, re.search(r"from ([\d.]+)% to ([\d.]+)%", done.stdout).groups())
     assert after < before / 4
+
+
+def test_corrupt_then_tune_across_a_kill_then_score(tmp_path, tiny_clip, data_dir):
+    files = {f"train/{name}": data for name, data in colour_files(40, 0).items()}
+    write_files(tmp_path / "set", files | {f"test/{name}": data for name, data in colour_files(4, 0, seed=1).items()})
+    made = care(
+        "corrupt", "set", "--out", "noisy", "--imbalance", 2, "--noise", "pair-flip", "--rate", 0.125, cwd=tmp_path
+    )
+    assert "Kept 88 of 120 training images, from 40 to 20 in a class, and made 11 labels wrong" in made.stdout, (
+        made.stderr
+    )
+
+    arguments = ["clean", "noisy/dataset.zip", "--out", "out", "--truth", "noisy/truth.json", "--encoders", tiny_clip]
+    arguments += ["--tuning", "adaptformer", "--epochs", "40"]
+    with subprocess.Popen([CARE, *arguments], cwd=tmp_path) as first:
+        saved = until(lambda: list(data_dir.glob("blobs/checkpoints/*/*/fold-0")))[0]
+        first.terminate()
+    assert (first.returncode, saved.exists(), list((tmp_path / "out").iterdir())) == (130, True, [])
+    done = care(*arguments, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert not list(data_dir.glob("blobs/checkpoints/*"))
+
+    report = json.loads((tmp_path / "out/report.json").read_text())
+    assert f"tuned {tiny_clip}" in report["expert_weights"]
+    assert report["evaluation"]["remaining_noise"][::8] == [0.125, 0]
+    perfect = {key: {"accuracy": 1, "macro_f1": 1} for key in ["all", "head", "medium", "tail"]}
+    assert report["evaluation"]["labels"] == report["evaluation"]["model"] == perfect

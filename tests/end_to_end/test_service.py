@@ -7,6 +7,7 @@ import signal
 import psutil
 import pytest
 from safetensors import safe_open
+from safetensors.numpy import load_file
 from sqlalchemy import func, select
 
 from care_core.client import Client
@@ -107,7 +108,7 @@ def test_cancelling_frees_the_worker(service, client, tmp_path, tiny_clip):
 
 def test_no_stop_or_kill_loses_a_job(service, client, tmp_path, tiny_clip):
     dataset_id = upload(client, tmp_path, colour_files(seed=1))
-    options = {"encoders": [tiny_clip], "method": "care", "epochs": 150}
+    options = {"encoders": [tiny_clip], "method": "care", "tuning": "adaptformer", "epochs": 60}
     undisturbed = labels(client, client.create_job(dataset_id, **options).id, tmp_path)
     job = client.create_job(dataset_id, **options)
 
@@ -124,10 +125,12 @@ def test_no_stop_or_kill_loses_a_job(service, client, tmp_path, tiny_clip):
     until(lambda: ended(processes))
     service.start()
 
-    until(lambda: len(client.frequencies(job.id).counts) > 1)
+    until(lambda: len(client.frequencies(job.id).counts) > 3)
     psutil.Process(service.process.pid).children()[0].kill()
-    assert labels(client, job.id, tmp_path) == undisturbed
-    assert len(client.frequencies(job.id).counts) == 151
+    assert labels(client, job.id, tmp_path / "again") == undisturbed
+    first, second = (load_file(folder / "adapter.safetensors") for folder in (tmp_path, tmp_path / "again"))
+    assert all((first[name] == second[name]).all() for name in first)
+    assert len(client.frequencies(job.id).counts) == 61
 
 
 def test_deleting_a_dataset_removes_all_that_it_stored(service, client, tmp_path, tiny_clip):

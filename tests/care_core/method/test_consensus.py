@@ -7,8 +7,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from care_core.method.classes import logit_adjusted_loss
 from care_core.method.consensus import accumulate, class_adaptive_k
-from care_core.method.head import logit_adjusted_loss
 
 TEXT = [0.5, 0.3, 0.15, 0.05]
 IMAGE = [0.1, 0.2, 0.6, 0.1]
@@ -17,7 +17,7 @@ IMAGE = [0.1, 0.2, 0.6, 0.1]
 def one_epoch(label, k, rule, experts=(TEXT, IMAGE)):
     table = torch.zeros(1, 4)
     table[0, label] = 1
-    accumulate(table, torch.tensor(experts)[:, None], torch.tensor([label]), torch.tensor([k]), rule)
+    accumulate(table, list(torch.tensor(experts)[:, None]), torch.tensor([label]), torch.tensor([k]), rule)
     return table[0].tolist()
 
 
@@ -32,10 +32,11 @@ def one_epoch(label, k, rule, experts=(TEXT, IMAGE)):
         (3, 2, "equations", [0.5, 0.3 + 0.2, 0.6, 2]),
         (3, 2, "rankwise", [0.5, 0.3 + 0.2, 0.6, 2]),
         (0, 1, "equations", [2 + 0.5 * 0.5, 0, 0.6, 0]),
+        # Below, an expert's mass stands in for the base expert's vote.
         # Rank 1: the text expert names the label and gives it 0.8; the image expert's 0.6 is dropped. Rank 2 adds up.
-        (0, 2, "rankwise", [2 + 0.8, 0.3 + 0.2, 0, 0]),
+        (0, 2, "rankwise", [1 + 0.8, 0.3 + 0.2, 0, 0]),
         # Rank 1 adds up. Rank 2: both name the label.
-        (1, 2, "rankwise", [0.5, 2 + 0.8 + 0.8, 0.6, 0]),
+        (1, 2, "rankwise", [0.5, 1 + 0.8 + 0.8, 0.6, 0]),
     ],
 )
 def test_worked_cases(label, k, rule, expected):
@@ -46,7 +47,7 @@ def test_two_sure_experts_outvote_the_label_in_the_second_epoch():
     table, sure = torch.tensor([[1.0, 0.0]]), torch.tensor([[[0.1, 0.9]], [[0.1, 0.9]]])
     labels = []
     for _ in range(2):
-        accumulate(table, sure, torch.tensor([0]), torch.tensor([1]), "equations")
+        accumulate(table, list(sure), torch.tensor([0]), torch.tensor([1]), "equations")
         labels.append(int(table.argmax()))
     assert table[0].tolist() == pytest.approx([3, 3.6])
     assert labels == [0, 1]
@@ -68,7 +69,7 @@ def test_a_batch_equals_its_images_one_by_one(seed, rule):
     experts = torch.randn(2, 6, 4, generator=random).softmax(2)
     labels, k = torch.randint(4, (6,), generator=random), torch.randint(1, 4, (6,), generator=random)
     table = torch.nn.functional.one_hot(labels, 4).float()
-    accumulate(table, experts, labels, k, rule)
+    accumulate(table, list(experts), labels, k, rule)
     for row in range(6):
         alone = one_epoch(int(labels[row]), int(k[row]), rule, experts[:, row].tolist())
         assert table[row].tolist() == pytest.approx(alone)

@@ -1,17 +1,13 @@
-import json
-
 import numpy as np
 import pytest
-import timm
 import torch
 from PIL import Image
-from safetensors.torch import save_file
 
 from care_core.errors import InputError, ModelError
 from care_core.method.devices import choose
 from care_core.method.encoders import load_encoder
 from care_core.schemas.encoders import CLIP_B32, EncoderSpec
-from tests.support import COLOURS
+from tests.support import COLOURS, timm_folder
 
 SQUARES = [Image.new("RGB", (300, 200), colour) for colour in COLOURS.values()]
 
@@ -42,12 +38,7 @@ def test_a_feature_does_not_depend_on_its_batch(tiny_clip):
 
 def test_a_timm_folder_and_what_the_fingerprint_covers(tmp_path):
     def load(seed, suffix="", precision="float32"):
-        torch.manual_seed(seed)
-        model = timm.create_model("test_vit")
-        save_file(model.state_dict(), tmp_path / "model.safetensors")
-        config = {"architecture": "test_vit", "pretrained_cfg": model.pretrained_cfg}
-        (tmp_path / "config.json").write_text(json.dumps(config))
-        return load_encoder(f"timm:dir={tmp_path}{suffix}", choose("cpu", precision))
+        return load_encoder(timm_folder(tmp_path, "test_vit", seed) + suffix, choose("cpu", precision))
 
     encoders = [load(0), load(1), load(0, "@64"), load(0, precision="bfloat16")]
     assert len({encoder.fingerprint for encoder in encoders}) == 4

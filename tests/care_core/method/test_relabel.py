@@ -9,21 +9,7 @@ from scipy.special import softmax
 
 from care_core import relabel
 from care_core.errors import InputError
-
-LONG_TAIL = (400, 250, 150, 90, 50, 30, 20, 12)
-
-
-def blobs(sizes=LONG_TAIL, spread=1.0, seed=0, dims=32):
-    random = np.random.default_rng(seed)
-    truth = np.repeat(np.arange(len(sizes)), sizes)
-    centres = random.normal(size=(len(sizes), dims))
-    return centres[truth] + spread * random.normal(size=(len(truth), dims)), truth, centres
-
-
-def corrupt(truth, rate, pairs=False, seed=1):
-    random, classes = np.random.default_rng(seed), truth.max() + 1
-    shift = 1 if pairs else random.integers(1, classes, len(truth))
-    return np.where(random.random(len(truth)) < rate, (truth + shift) % classes, truth)
+from tests.support import LONG_TAIL, blobs, corrupt
 
 
 @pytest.mark.parametrize(("rate", "pairs"), [(0.2, False), (0.5, False), (0.3, True)])
@@ -171,7 +157,7 @@ def test_test_labels_teach_nothing():
     seed=st.integers(0, 1000),
     spread=st.sampled_from([0, 1, 5]),
     group_count=st.sampled_from([1, 3, 1000]),
-    method=st.sampled_from(["calibrated", "care"]),
+    method=st.sampled_from(["calibrated", "care", "ibc"]),
     min_confidence=st.sampled_from([0, 0.9]),
     suggest_only=st.booleans(),
 )

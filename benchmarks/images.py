@@ -1,0 +1,66 @@
+"""A labelled set of images, embedded by the worker's own code and through its cache."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+
+import numpy as np
+
+from care_core.datasets.images import decode
+from care_core.method.cleaning import Features, pose
+from care_core.method.devices import Compute, choose
+from care_core.method.encoders import load_encoder
+from care_core.method.problem import Problem
+from care_core.method.session import Session
+from care_core.method.tuning.pixels import Pixels
+from care_core.schemas.config import JobConfig
+from care_core.service.settings import Settings
+from care_core.service.store import Store
+from worker.embedding import embed_classes, embed_images
+
+
+@cache
+def _machine() -> tuple[Store, Compute]:
+    store = Store(Settings.load())
+    store.prepare()
+    return store, choose(store.settings.device, store.settings.precision)
+
+
+class Images:
+    def __init__(self, labels: Sequence[str], train: Sequence[bool], read: Callable[[int], bytes]) -> None:
+        names, self.labels = np.unique(labels, return_inverse=True)
+        self.classes, self.train, self._read = names.tolist(), np.array(train), read
+        self._features = cache(self._embed)
+
+    @cached_property
+    def _digests(self) -> list[bytes]:
+        return [hashlib.sha256(self._read(row)).digest() for row in range(len(self.labels))]
+
+    def _embed(self, name: str, prompts: tuple[tuple[str, ...], ...]) -> Features:
+        store, compute = _machine()
+        encoder = load_encoder(name, compute)
+        images = embed_images(store.feature_db, encoder, self._digests, self._read, lambda *_: None)
+        if not encoder.text:
+            return Features(images)
+        return Features(images, embed_classes(store.feature_db, encoder, prompts), encoder.text.scale)
+
+    def problem(self, config: JobConfig, rows: np.ndarray, given: np.ndarray) -> Problem:
+        """What a job on these rows would see. It holds no true label."""
+        prompts = tuple(tuple(config.prompts(name)) for name in self.classes)
+        whole = {name: self._features(name, prompts) for name in config.encoder_names}
+        return pose(
+            self.classes,
+            {name: Features(one.images[rows], one.classes, one.scale) for name, one in whole.items()},
+            {},
+            _machine()[1],
+            given=given,
+            train=self.train[rows],
+            verified=np.zeros(len(rows), dtype=bool),
+            groups=np.arange(len(rows)),
+        )
+
+    def session(self, config: JobConfig, rows: np.ndarray) -> Session:
+        if config.tuning == "head":
+            return Session(config)
+        encoder = load_encoder(config.encoder_names[0], _machine()[1])
+        return Session(config, pixels=Pixels(encoder, lambda row, side: decode(self._read(rows[row]), side)))

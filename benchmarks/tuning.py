@@ -27,8 +27,8 @@ def main() -> None:
     for dataset, case, title, options in RUNS:
         figures = log.ours(Case(args.data, dataset, case), title, 1, **options)
         columns = (figures.get(name, "") for name in ("wrong_after", "tail_wrong_after", "test_accuracy"))
-        rows.append([f"{dataset} {case}", title, *columns, round(figures["seconds"])])
-    print_table(["Case", "Run", "Wrong labels", "Wrong in the tail", "Test accuracy", "Seconds"], rows)
+        rows.append([f"{dataset} {case}", title, *columns])
+    print_table(["Case", "Run", "Wrong labels", "Wrong in the tail", "Test accuracy"], rows)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from care_core.method import survey
 from care_core.method.advice import advise
 from care_core.method.experts import build_experts
 from care_core.method.panel import Panel
@@ -32,10 +33,12 @@ def run(problem: Problem, session: Session) -> Outcome:
     learn = partial(Panel, experts, classes=classes)
 
     panel = learn(given[rows])
-    settled = _settled(panel, learn, rows).scores(fitted).mean(0)
+    most_error = survey.error_by_borders(_settled(panel, learn, rows).scores(fitted).mean(0))
+    scores, from_names = panel.scores(fitted), rows.new_tensor([expert.from_names for expert in experts]).bool()
+    most_error = min(most_error, survey.error_by_agreement(scores, from_names))
     uploaded, trusted = _before_review(problem)
-    weighing = Weighing(panel.scores(fitted), settled, uploaded[fitted], trusted[fitted], generator)
-    del settled
+    weighing = Weighing(scores, most_error, uploaded[fitted], trusted[fitted], generator)
+    del scores
     thin = (_witnesses(problem) < MIN_WITNESSES) | (not weighing.informed)
     unjudged = thin & (problem.given != UNLABELLED) & ~problem.verified
     kept = problem.verified | unjudged | (problem.labelled & (not weighing.noise_is_evident))

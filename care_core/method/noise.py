@@ -25,6 +25,7 @@ ANCHOR_CONFIDENCE = 0.9
 PLAIN_SHARE = 0.25  # Of the whole dataset: the images plainest of all.
 PRIOR_MISTAKES, PRIOR_ANCHORS = 0.1, 5  # What is assumed before any anchor is seen.
 NEGLIGIBLE = 1e-4
+MOST_PULL = 30  # As a logarithm. A very sharp consensus would overflow.
 STRENGTHS = [10 ** (power / 3) for power in range(-6, 10)]
 
 
@@ -110,7 +111,10 @@ def estimator(log_p: Tensor, given: Tensor, anchors: Tensor, beliefs: Tensor) ->
 
     def estimate(lure: float) -> Noise:
         # For each right label, a mistake toward j is odds[c, j] * (p_j / p_c) ** lure times as likely.
-        chances = add_rows(torch.zeros_like(mistakes), labels, (lure * leads).exp_().mul_(right)) * off_diagonal
+        chances = (
+            add_rows(torch.zeros_like(mistakes), labels, (lure * leads).clamp_(max=MOST_PULL).exp_().mul_(right))
+            * off_diagonal
+        )
         # One overall rate, then a factor for each given label, each true class and each pair, so rare classes borrow.
         rate = (mistakes.sum() + PRIOR_MISTAKES) / ((chances * popularity).sum() + PRIOR_ANCHORS)
         odds = off_diagonal * popularity * rate

@@ -1,4 +1,4 @@
-"""Two things that the likelihood of the given labels cannot tell, and that a first look at the experts can."""
+"""Things that the likelihood of the given labels cannot tell, and that a first look at the experts can."""
 
 import math
 
@@ -20,7 +20,7 @@ def beats_chance(predicted: Tensor, given: Tensor) -> bool:
     return lead > max(1e-6, SIGNIFICANCE * math.sqrt(max(variance, 0) / count))
 
 
-def most_error(scores: Tensor) -> float:
+def error_by_borders(scores: Tensor) -> float:
     """A ceiling on how often the consensus can be wrong, from how few images lie between the classes.
 
     Where the classes form clusters that are far apart, "one label in ten is wrong" and "the experts are right nine
@@ -34,3 +34,15 @@ def most_error(scores: Tensor) -> float:
     between += math.sqrt(between / len(widths))
     # With no gap at all, about a quarter of the images lie between.
     return 2 * between**2 / (1 - 4 * between) if between < 0.25 else 1
+
+
+def error_by_agreement(scores: Tensor, from_names: Tensor) -> float:
+    """Another ceiling: how often the experts that go by the class names [E] and the others differ, in scores [E, N, C].
+
+    The first have seen no label and the second no name, so they seldom make the same mistake.
+    """
+    named, taught = (torch.tensordot(side.float(), scores, 1).argmax(1) for side in (from_names, ~from_names))
+    if not beats_chance(named, taught):  # Both may favour one large class.
+        return 1
+    differ = (int((named != taught).sum()) + 1) / len(named)
+    return differ + math.sqrt(differ / len(named))

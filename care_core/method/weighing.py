@@ -15,7 +15,11 @@ from care_core.method.noise import Noise
 SAMPLE = 6000  # Images enough to fit a handful of weights.
 WEIGHT_SPREAD = 2  # Of the Gaussian prior on each weight, which only small datasets feel.
 MAX_LURE = 0.33
+# A Gaussian prior on the lure: its centre as a share of the most allowed, and its spread. On a thousand images, the
+# likelihood is nearly flat in the lure, and a fit by it alone would end wherever rounding took it.
+USUAL_LURE, LURE_SPREAD = 0.6, 0.07
 HUMAN_RATIO = 0.15
+UNEVEN_RATIO = 0.6  # Above this, mistakes fall too evenly for people's, and the usual lure shrinks.
 MOST_ODDS = 10
 SHARPENINGS = 30
 EVIDENCE = 2  # The gain in log-likelihood, over a model without noise, that it takes to change any label.
@@ -26,19 +30,18 @@ class Weighing:
     """Fitted on L labelled images, and refined by each round's scores."""
 
     def __init__(
-        self, scores: Tensor, settled: Tensor, given: Tensor, verified: Tensor, generator: torch.Generator
+        self, scores: Tensor, most_error: float, given: Tensor, verified: Tensor, generator: torch.Generator
     ) -> None:
-        """`scores` [E, L, C] are the experts', once they have learnt from the given labels. `settled` [L, C] is their
-        mean once they have learnt from their own predictions.
+        """`scores` [E, L, C] are the experts', once they have learnt from the given labels. The consensus may not
+        expect to be wrong more often than `most_error`.
         """
-        self._given, self._verified = given, verified
+        self._given, self._verified, self._most_error = given, verified, most_error
         self._sample = torch.randperm(len(given), generator=generator)[:SAMPLE].to(given.device)
         self.weights = scores.new_full(scores.shape[:1], 1 / len(scores))
 
         log_p = self.consensus(scores)
         predicted = log_p.argmax(1)
         self.informed = survey.beats_chance(predicted, given)
-        self._most_error = survey.most_error(settled)
         disputed = (predicted != given) & ~verified
         plain = noise_model.plainest(noise_model.margins(log_p))
         plain_mistakes = int(disputed[plain].sum())
@@ -46,23 +49,30 @@ class Weighing:
         # So the lure may grow only as far as those show mistakes, in number and against the rate of disputes at large.
         ratio = plain_mistakes / len(plain) / max(float(disputed.float().mean()), 1e-9)
         self._max_lure = MAX_LURE * min(1, ratio / HUMAN_RATIO) ** 2 * plain_mistakes / (plain_mistakes + 3)
+        self._usual_lure = USUAL_LURE * self._max_lure * min(1, max(0, 1 - ratio) / (1 - UNEVEN_RATIO))
 
         # Anchors of a weak class overstate its noise, so start no higher than the plainest images' rate.
         anchors = self._anchors(log_p, calibrated=False)
-        odds = noise_model.estimator(log_p, given, anchors, one_hot(predicted[anchors], log_p.shape[1]).float())(0).odds
+        beliefs = one_hot(predicted[anchors], log_p.shape[1]).float()
+        odds = noise_model.estimator(log_p, given, anchors, beliefs)(0).odds
         # The cap keeps one small class whose anchors are all disputed from setting the level for the rest.
         level = float((odds.sum(1) - 1).clamp(max=MOST_ODDS)[predicted].mean().clamp(min=1e-9))
         scale = min(1, (plain_mistakes + 1) / max(1, len(plain) - plain_mistakes) / level)
-        without_noise = self._start(scores, torch.full_like(odds, 1e-12))
-        self._start(scores, scale * odds)
+        without_noise = self._start(scores, Noise(torch.full_like(odds, 1e-12).fill_diagonal_(1)))
+        self._start(scores, Noise((scale * odds).fill_diagonal_(1)))
+        if self._usual_lure > LURE_SPREAD:
+            # From no lure, the weights may flatten to explain people's mistakes, and EM would never find them.
+            self._start(
+                scores, noise_model.estimator(self.consensus(scores), given, anchors, beliefs)(self._usual_lure)
+            )
         self.update(scores)
         with_noise = self._fitted_loss(scores)
         # Only now can this be asked: in later rounds, an image's label echoes back from the labels that it changed.
         self.noise_is_evident = len(self._sample) * (without_noise - with_noise) > EVIDENCE
 
-    def _start(self, scores: Tensor, odds: Tensor) -> float:
-        """Fits the weights to these odds, and returns the loss."""
-        self.noise = Noise(odds.fill_diagonal_(1))
+    def _start(self, scores: Tensor, noise: Noise) -> float:
+        """Fits the weights to this noise, and returns the loss."""
+        self.noise = noise
         self._fit_weights(scores)
         return self._fitted_loss(scores)
 
@@ -83,7 +93,8 @@ class Weighing:
         with_lure, sample = cache(self._estimator(log_p, anchors)), log_p[self._sample]
 
         def loss(lure: float) -> float:
-            return self._loss(with_lure(lure))(sample).item()
+            penalty = ((lure - self._usual_lure) / LURE_SPREAD) ** 2 / (2 * len(sample))
+            return self._loss(with_lure(lure))(sample).item() + penalty
 
         best = minimize_scalar(loss, bounds=(0, self._max_lure), method="bounded", options={"xatol": 0.01}).x
         self.noise = with_lure(min(0, float(best), key=loss))  # The search never tries its bounds.

@@ -21,6 +21,7 @@ class Expert(NamedTuple):
     name: str
     learn: Callable[[Tensor], Table]
     sees_image: bool = True
+    from_names: bool = False  # It goes by the classes' names, and owes nothing to any label.
 
 
 def standardised(problem: Problem, scores: Table) -> Table:

@@ -11,4 +11,5 @@ def build(problem: Problem) -> Iterator[Expert]:
     for view in problem.views:
         if view.classes is not None:
             # Some prompts are close to every image, which says nothing about any one of them.
-            yield fixed(f"text {view.name}", problem, partial(view.text_logits, centre=problem.centres[view.name]))
+            logits = partial(view.text_logits, centre=problem.centres[view.name])
+            yield fixed(f"text {view.name}", problem, logits)._replace(from_names=True)

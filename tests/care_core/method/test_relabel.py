@@ -29,6 +29,15 @@ def test_noise_is_removed_estimated_and_calibrated(rate, pairs):
         assert (result.report.confused_pairs[0].given, result.report.confused_pairs[0].suggested) == ("1", "0")
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_mistakes_that_gather_on_hard_items_are_found_in_a_small_dataset(seed):
+    features, truth, centres = blobs((80,) * 10, 1.8, seed)
+    random, looks = np.random.default_rng(seed), (features @ centres.T - (centres**2).sum(1) / 2) / 1.8**2
+    labels = (0.15 * looks + 2 * np.eye(10)[truth] + random.gumbel(size=looks.shape)).argmax(1)
+    result = relabel(labels, features, text_features=centres + 0.3 * random.normal(size=centres.shape))
+    assert (result.labels != truth).mean() < (labels != truth).mean() / 2
+
+
 @pytest.mark.parametrize("spread", [1, 2, 3, 5, 100])
 @pytest.mark.parametrize("sizes", [LONG_TAIL, (300, 100)])
 def test_clean_labels_survive_however_weak_the_features(spread, sizes):

@@ -2,10 +2,12 @@
 
 import contextlib
 import io
+import re
 import warnings
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 from pillow_heif import register_heif_opener
 
 from care_core.errors import UnreadableImageError
@@ -16,6 +18,9 @@ DECODER_VERSION = 1
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM", "JPEG2000")
 # File name endings, of those formats and of others that tables may name.
 SUFFIXES = frozenset("jpg jpeg jpe jfif png webp tif tiff bmp gif avif heic heif ppm pgm pbm jp2 j2k dcm".split())  # noqa: SIM905
+# In a JPEG's scan, any marker but a restart ends the pixels.
+MARKER, END_OF_IMAGE = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]"), b"\xff\xd9"
+LEAST_EMPTIED = 2**14  # Bytes. A smaller file is decoded sooner than its header is read twice.
 
 register_heif_opener()
 warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")  # Broken EXIF is no news to a user.
@@ -57,6 +62,26 @@ def decode(data: bytes, side: int, max_pixels: int | None = None) -> Image.Image
         raise UnreadableImageError("not an image in a supported format") from None
     except Exception as error:  # Pillow's decoders raise many types on damaged data.
         raise UnreadableImageError(f"the image is damaged or cut short ({error})") from None
+
+
+def check(data: bytes, max_pixels: int) -> None:
+    """Raises where `decode` would, in a fraction of its time."""
+    decode(_emptied(data), 1, max_pixels)
+
+
+def _emptied(data: bytes) -> bytes:
+    """A JPEG of one whole scan, less that scan's coded pixels. libjpeg refuses none, yet they take nearly all its time.
+
+    Any other file is returned as it is.
+    """
+    if len(data) < LEAST_EMPTIED:
+        return data
+    try:
+        JpegImageFile(stream := io.BytesIO(data))  # Reads up to the first scan's pixels.
+    except Exception:
+        return data
+    marker = MARKER.search(data, stream.tell())
+    return data[: stream.tell()] + END_OF_IMAGE if marker and marker[0] == END_OF_IMAGE else data
 
 
 def to_rgb(image: Image.Image) -> Image.Image:

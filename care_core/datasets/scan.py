@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 from care_core.datasets import documents
 from care_core.datasets.contents import Skipped, storable
 from care_core.datasets.documents import Document, suffix_of
-from care_core.datasets.images import decode, is_image
+from care_core.datasets.images import check, is_image
 from care_core.datasets.limits import Limits
 from care_core.datasets.sources import Member, tar_members
 from care_core.datasets.streams import CHUNK, chunks_of, reading_at, scratch_file
@@ -105,7 +105,7 @@ class Scan:
         outcomes: list[tuple[_File, bytes | str]] = []
         for file in batch:
             try:
-                decode(file.data, 1, self.limits.max_pixels)
+                check(file.data, self.limits.max_pixels)
                 outcomes.append((file, hashlib.sha256(file.data).digest()))
             except UnreadableImageError as error:
                 outcomes.append((file, str(error)))

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from care_core.datasets.images import decode
+from care_core.datasets.images import check, decode
 from care_core.errors import UnreadableImageError
 from tests.support import encoded, picture
 
@@ -75,3 +75,33 @@ def test_damage_gives_an_image_or_a_reason(kind, seed):
         assert decode(data.tobytes(), 8, max_pixels=10**6).mode == "RGB"
     except UnreadableImageError as error:
         assert str(error)
+
+
+NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (240, 200, 3), dtype=np.uint8))
+JPEGS = [
+    encoded(NOISE, "JPEG"),
+    encoded(NOISE, "JPEG", progressive=True),
+    encoded(NOISE, "JPEG", restart_marker_rows=1, optimize=True, subsampling=0),
+    encoded(NOISE.convert("CMYK"), "JPEG", comment=encoded(NOISE.resize((8, 8)), "JPEG")),
+    encoded(NOISE, "MPO", save_all=True, append_images=[NOISE]),
+    encoded(NOISE.convert("L"), "JPEG") + b"a video after the picture",
+]
+
+
+def refusal(read, data):
+    try:
+        read(data)
+    except UnreadableImageError as error:
+        return str(error).partition(" (")[0]
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(JPEGS), st.randoms(use_true_random=True), st.integers(0, 3), st.booleans())
+def test_the_quick_check_refuses_just_what_cannot_be_decoded(whole, random, blows, cut):
+    data = bytearray(whole)
+    for _ in range(blows):
+        start = random.randrange(random.choice([700, len(data)]))
+        junk = random.choice([b"", b"\xff"]) + random.randbytes(random.choice([1, 1, 50]))
+        data[start : start + random.choice([0, len(junk), 900])] = junk
+    data = bytes(data[: -random.choice([1, 2, 3, 5000])] if cut else data)
+    assert refusal(lambda data: check(data, 10**7), data) == refusal(lambda data: decode(data, 168, 10**7), data)

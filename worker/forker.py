@@ -12,9 +12,11 @@ from worker import pipeline
 def main() -> None:
     answers = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # So that nothing that a library prints passes for an answer.
+    gc.disable()  # Imports make much to search and no garbage.
     for stage in ("embed", "relabel", "export", "assist", "predict"):
         import_module(f"worker.stages.{stage}")
     gc.freeze()  # A collection in the child would copy every page that the imports filled.
+    gc.enable()
     for line in sys.stdin:
         if not (child := os.fork()):
             try:

@@ -1,8 +1,11 @@
 """Pretrained encoders, by name or from a folder. A library is one file here, and one line in `LOADERS`."""
 
+from contextlib import nullcontext
+
 from care_core.errors import CareError, ModelError
 from care_core.method.devices import Compute
 from care_core.method.encoders import from_open_clip, from_timm
+from care_core.method.encoders.adopting import Adopting
 from care_core.method.encoders.base import Encoder
 from care_core.schemas.encoders import EncoderSpec
 
@@ -12,7 +15,8 @@ LOADERS = {"open_clip": from_open_clip.load, "timm": from_timm.load}
 def load_encoder(name: str, compute: Compute) -> Encoder:
     spec = EncoderSpec.parse(name)
     try:
-        towers = LOADERS[spec.library](spec)
+        with nullcontext() if spec.folder else Adopting():  # A download never changes, but a user's file may.
+            towers = LOADERS[spec.library](spec)
     except CareError:
         raise
     except Exception as error:  # The libraries and the hub's client raise many types.

@@ -69,6 +69,7 @@ class Encoder:
         self._model = towers.model.eval().requires_grad_(False).to(compute.device, compute.dtype)
         on_cpu = compute.device.type == "cpu"
         self.batch_size = 16 if on_cpu else 128
+        self._kernels = QuickLinears(self.visual) if on_cpu else nullcontext()
         self._turn = nullcontext() if on_cpu else threading.Lock()
 
     @cached_property
@@ -109,6 +110,6 @@ class Encoder:
     def _embed(self, tower: Callable[[Tensor], Tensor], batch: Tensor) -> Vectors:
         # Kernels round differently at other batch sizes. With one size, a resumed run equals an unbroken one.
         padded = batch[torch.arange(self.batch_size) % len(batch)]
-        with self._turn, torch.inference_mode(), QuickLinears():
+        with self._turn, torch.inference_mode(), self._kernels:
             vectors = tower(padded.to(self.compute.device))[: len(batch)].float()
             return nn.functional.normalize(vectors, dim=1).half().cpu().numpy()

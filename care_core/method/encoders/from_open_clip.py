@@ -1,9 +1,14 @@
+from functools import partial
+
 import open_clip
-from torch import nn
+import torch
+from torch import Tensor, nn
 
 from care_core.errors import ModelError, some
 from care_core.method.encoders.base import Preprocessing, TextTower, Towers
 from care_core.schemas.encoders import EncoderSpec
+
+TOKEN_STEP = 16
 
 
 def load(spec: EncoderSpec) -> Towers:
@@ -19,8 +24,31 @@ def load(spec: EncoderSpec) -> Towers:
         config["interpolation"],
         squash=config["resize_mode"] == "squash",
     )
-    text = TextTower(model.encode_text, open_clip.get_tokenizer(name), model.logit_scale.exp().item())
+    encode = partial(_encode_unpadded, model) if _reads_no_padding(model) else model.encode_text
+    text = TextTower(encode, open_clip.get_tokenizer(name), model.logit_scale.exp().item())
     return Towers(model, model.visual, preprocessing, text)
+
+
+def _reads_no_padding(model: nn.Module) -> bool:
+    """Whether its text tower is the original's: causal, read at the prompt's end, and projected by a plain matrix."""
+    causal = type(model) is open_clip.CLIP and model.attn_mask is not None
+    return causal and model.text_pool_type == "argmax" and isinstance(model.text_projection, Tensor)
+
+
+def _encode_unpadded(model: open_clip.CLIP, tokens: Tensor) -> Tensor:
+    """`encode_text`, less most of the padding.
+
+    A prompt is cut by its own length alone, and every pass has the whole batch, so that rounding is the same each time.
+    """
+    ends = tokens.argmax(1)
+    lengths = (ends // TOKEN_STEP + 1) * TOKEN_STEP
+    vectors = model.text_projection.new_empty(len(tokens), model.text_projection.shape[1])
+    for length in lengths.unique().tolist():
+        states = model.token_embedding(tokens[:, :length]) + model.positional_embedding[:length]
+        states = model.transformer(states, attn_mask=model.attn_mask[:length, :length])
+        pooled = states[torch.arange(len(ends)), ends.clamp(max=length - 1)]
+        vectors = torch.where((lengths == length)[:, None], model.ln_final(pooled) @ model.text_projection, vectors)
+    return vectors  # type: ignore[no-any-return]
 
 
 def _skip_unread_tokens(visual: nn.Module) -> None:

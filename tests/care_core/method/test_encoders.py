@@ -5,8 +5,9 @@ from PIL import Image
 
 from care_core.errors import InputError, ModelError
 from care_core.method.devices import choose
-from care_core.method.encoders import load_encoder
-from care_core.schemas.encoders import CLIP_B32, EncoderSpec
+from care_core.method.encoders import LOADERS, load_encoder
+from care_core.method.encoders.base import Encoder
+from care_core.schemas.encoders import CLIP_B32, PRESETS, EncoderSpec
 from tests.support import COLOURS, timm_folder
 
 SQUARES = [Image.new("RGB", (300, 200), colour) for colour in COLOURS.values()]
@@ -80,4 +81,15 @@ def test_the_quick_kernels_give_the_librarys_own_features():
     pixels = torch.from_numpy(np.stack([encoder.preprocessing.resize(image) for image in SQUARES]))
     with torch.no_grad():
         reference = model.eval().encode_image(encoder.preprocessing.normalise(pixels), normalize=True)
+        prompts = ["a cat", *("very " * count + "red" for count in (12, 13, 14, 40, 100))]
+        texts = model.encode_text(open_clip.tokenize(prompts), normalize=True)
     assert embed(encoder) == pytest.approx(reference.numpy(), abs=5e-4)
+    assert encoder.embed_texts(prompts) == pytest.approx(texts.numpy(), abs=5e-4)
+    assert np.array_equal(encoder.embed_texts(prompts)[0], encoder.embed_texts(prompts[:1])[0])
+
+
+@pytest.mark.parametrize("name", PRESETS["fast"])
+def test_adopted_weights_are_those_that_the_library_would_copy(name):
+    spec, compute = EncoderSpec.parse(name), choose("cpu", "float32")
+    copied = Encoder(name, LOADERS[spec.library](spec), compute)
+    assert load_encoder(name, compute).fingerprint == copied.fingerprint

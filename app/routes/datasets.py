@@ -89,7 +89,7 @@ def get_image(
 ) -> Response:
     """An image as the encoders saw it, as a JPEG."""
     headers = {"Cache-Control": "private, max-age=3600", "Vary": "Cookie, Authorization"}
-    return Response(images.thumbnail(store, id, position, size), headers=headers, media_type="image/jpeg")
+    return Response(images.thumbnails(store, id, [position], size)[0], headers=headers, media_type="image/jpeg")
 
 
 @router.delete("/datasets/{id}", status_code=204)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import threading
 from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Protocol
@@ -12,7 +13,7 @@ from sqlalchemy import select
 
 from care_core.datasets.images import decode
 from care_core.errors import InputError, NotFoundError
-from care_core.parallel import cores
+from care_core.parallel import cores, ordered_map
 from care_core.service import datasets
 from care_core.service.models import Dataset, Image, Pack
 from care_core.service.store import Store
@@ -53,14 +54,21 @@ class ImageReader:
         return self._blobs.read(self._packs[number].key, offset - self._starts[number], size)
 
 
-def thumbnail(store: Store, dataset_id: str, position: int, side: int) -> bytes:
-    """Always a new JPEG, so a browser never sees a user's own bytes."""
+def thumbnails(store: Store, dataset_id: str, positions: Sequence[int], side: int) -> list[bytes]:
+    """Always new JPEGs, so a browser never sees a user's own bytes."""
     with store.db.read() as session:
-        dataset = datasets.readable(session, dataset_id)
-        if not (row := session.get(Image, (dataset_id, position))):
-            raise NotFoundError(f"There is no image at position {position}.")
-    with _DECODING:
-        image, stream = decode(ImageReader(store, dataset)(row), side), io.BytesIO()
-        image.thumbnail((side, side))
-        image.save(stream, "JPEG", quality=90, comment=b"")
-    return stream.getvalue()
+        dataset, rows = datasets.readable(session, dataset_id), []
+        for position in positions:
+            if not (row := session.get(Image, (dataset_id, position))):
+                raise NotFoundError(f"There is no image at position {position}.")
+            rows.append(row)
+    reader = ImageReader(store, dataset)
+
+    def shrink(row: Image) -> bytes:
+        with _DECODING:
+            image, stream = decode(reader(row), side), io.BytesIO()
+            image.thumbnail((side, side))
+            image.save(stream, "JPEG", quality=90, comment=b"")
+        return stream.getvalue()
+
+    return list(ordered_map(shrink, rows))

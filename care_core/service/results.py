@@ -37,7 +37,8 @@ def report_page(store: Store, job_id: str) -> Download:
 
     def examples(selection: Selection, limit: int) -> list[tuple[ReviewItem, bytes]]:
         items = review.page(store, job_id, selection, limit).items
-        return [(item, images.thumbnail(store, dataset.id, item.position, THUMBNAIL_SIDE)) for item in items]
+        thumbnails = images.thumbnails(store, dataset.id, [item.position for item in items], THUMBNAIL_SIDE)
+        return list(zip(items, thumbnails, strict=True))
 
     page = html_report.render(whole, jobs.frequencies(store, job_id), dataset.name, examples)
     return Download.of_bytes(page, "report.html", "text/html")

@@ -19,7 +19,7 @@ from care_core.method.tuning.pixels import Pixels
 from care_core.schemas.config import JobConfig
 from care_core.service.settings import Settings
 from care_core.service.store import Store
-from worker.embedding import embed_classes, embed_images
+from worker.embedding import embed_classes, image_maker, vectors
 
 
 @cache
@@ -59,7 +59,7 @@ class Images:
 
     def _embed(self, name: str, prompts: tuple[tuple[str, ...], ...]) -> Features:
         store, encoder = _machine()[0], _encoder(name)
-        images = embed_images(store.feature_db, encoder, self._digests, self._read, lambda *_: None)
+        images = vectors(store.feature_db, image_maker(encoder), self._digests, lambda row: Picture(self._read(row)))
         if not encoder.text:
             return Features(images)
         return Features(images, embed_classes(store.feature_db, encoder, prompts), encoder.text.scale)

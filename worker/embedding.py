@@ -12,14 +12,16 @@ from numpy.typing import NDArray
 from care_core.datasets.images import DECODER_VERSION
 from care_core.datasets.picture import Picture
 from care_core.method.audit import looks
-from care_core.method.devices import one_thread_each
+from care_core.method.devices import Compute, one_thread_each
+from care_core.method.encoders import load_encoder
 from care_core.method.encoders.base import Encoder, Vectors
 from care_core.parallel import ordered_map
 from care_core.service import features
 from care_core.service.database import Database
+from care_core.service.images import ImageReader, Stored
 
 Progress = Callable[[int, int], None]  # Items done so far, and how many the cache lacked.
-Read = Callable[[int], bytes]  # The bytes at a position. Called from several threads.
+Read = Callable[[int], Picture | str]  # The image or the prompt at a position. Called from several threads.
 
 SAVE_SECONDS = 1
 
@@ -34,11 +36,15 @@ class Maker:
 
     key: bytes
     batch_size: int
-    prepare: Callable[[Picture], Any]
+    prepare: Callable[[Any], Any]
     finish: Callable[[list[Any]], Vectors]
 
     def missing(self, cache: Database, digests: Sequence[bytes]) -> set[bytes]:
         return set(digests).difference(features.known(cache, self.key, digests))
+
+
+def pictures(reader: ImageReader, images: Sequence[Stored]) -> Callable[[int], Picture]:
+    return lambda position: Picture(reader(images[position]))
 
 
 def fill(
@@ -53,10 +59,10 @@ def fill(
     def make(start: int) -> list[dict[bytes, bytes]]:
         prepared: list[dict[bytes, Any]] = [{} for _ in makers]
         for digest, position in todo[start : start + size]:
-            picture = Picture(read(position))
+            item = read(position)
             for maker, lack, own in zip(makers, lacking, prepared, strict=True):
                 if digest in lack:
-                    own[digest] = maker.prepare(picture)
+                    own[digest] = maker.prepare(item)
         return [
             dict(zip(own, map(np.ndarray.tobytes, maker.finish(list(own.values()))), strict=True)) if own else {}
             for maker, own in zip(makers, prepared, strict=True)
@@ -108,12 +114,14 @@ def image_maker(encoder: Encoder) -> Maker:
 LOOKS = Maker(_key(b"", f"looks {looks.VERSION} {DECODER_VERSION}"), 128, looks.measure, np.stack)
 
 
-def embed_images(
-    cache: Database, encoder: Encoder, digests: Sequence[bytes], read: Read, progress: Progress
-) -> Vectors:
-    """[N, D]"""
-    fill(cache, [maker := image_maker(encoder)], digests, read, progress)
-    return vectors(cache, maker, digests, read)
+def load_for_embedding(names: Sequence[str], compute: Compute) -> tuple[list[Encoder], list[Maker]]:
+    """The encoders, loaded and hashed side by side, and the makers of `LOOKS` and of their features."""
+
+    def load(name: str) -> tuple[Encoder, Maker]:
+        return (encoder := load_encoder(name, compute)), image_maker(encoder)
+
+    encoders, makers = zip(*ordered_map(load, names), strict=True)
+    return list(encoders), [LOOKS, *makers]
 
 
 def prompt_digests(prompts: Sequence[Sequence[str]]) -> list[bytes]:
@@ -122,10 +130,8 @@ def prompt_digests(prompts: Sequence[Sequence[str]]) -> list[bytes]:
 
 def embed_classes(cache: Database, encoder: Encoder, prompts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
     """[C, D]: the mean over each class's prompts."""
-    flat = [prompt.encode() for group in prompts for prompt in group]
-    maker = Maker(
-        _key(encoder.fingerprint, "text"), encoder.batch_size, lambda item: item.data.decode(), encoder.embed_texts
-    )
+    flat = [prompt for group in prompts for prompt in group]
+    maker = Maker(_key(encoder.fingerprint, "text"), encoder.batch_size, str, encoder.embed_texts)
     table = vectors(cache, maker, prompt_digests(prompts), flat.__getitem__)
     means: NDArray[np.float32] = table.reshape(len(prompts), -1, table.shape[1]).mean(axis=1, dtype=np.float32)
     return means

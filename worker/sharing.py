@@ -7,7 +7,7 @@ from care_core.parallel import cores
 from care_core.service import shards
 from care_core.service.images import ImageReader
 from care_core.service.store import Store
-from worker.embedding import Maker, fill
+from worker.embedding import Maker, fill, pictures
 
 MOST_BATCHES = 4  # In a shard, for each core.
 
@@ -20,5 +20,5 @@ def embed_shards(
     # Shards shrink towards the end, so that the workers finish together.
     while taken := shards.take(store, job_id, token, least * (MOST_BATCHES if left > 16 * least else 1), len(images)):
         shard, left = images[taken.start : taken.stop], len(images) - taken.stop
-        fill(store.feature_db, makers, [image.digest for image in shard], lambda row: read(shard[row]))  # noqa: B023
+        fill(store.feature_db, makers, [image.digest for image in shard], pictures(read, shard))
         yield taken.stop

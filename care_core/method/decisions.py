@@ -39,6 +39,8 @@ def decide(problem: Problem, outcome: Outcome, audit: Audit, config: JobConfig) 
     actions = torch.full_like(given, ACTIONS.index("review"))
     actions[sure & (suggested == given)] = ACTIONS.index("keep")
     actions[sure & (labels != given)] = ACTIONS.index("relabel")
+    if problem.original is not None:  # A person's change, locked in.
+        actions[(actions == ACTIONS.index("keep")) & (labels != problem.original)] = ACTIONS.index("relabel")
     actions[audit.concern > 0] = ACTIONS.index("review")
     actions[audit.drop | ~problem.present] = ACTIONS.index("drop")
     return Decisions(labels, suggested, confidence, actions)

@@ -3,6 +3,7 @@ import hashlib
 import numpy as np
 import pytest
 
+from care_core.datasets.picture import Picture
 from care_core.method.devices import choose
 from care_core.method.encoders import load_encoder
 from care_core.service import features
@@ -21,10 +22,11 @@ def embed(store, encoder, files, progress=lambda *_: None):
 
     def read(position):
         reads.append(position)
-        return files[position]
+        return Picture(files[position])
 
     digests = [hashlib.sha256(data).digest() for data in files]
-    return embedding.embed_images(store.feature_db, encoder, digests, read, progress), len(reads)
+    embedding.fill(store.feature_db, [maker := embedding.image_maker(encoder)], digests, read, progress)
+    return embedding.vectors(store.feature_db, maker, digests, read), len(reads)
 
 
 def test_each_image_is_embedded_once(store, tiny_clip):

@@ -1,13 +1,12 @@
 """Embeds shards of another worker's job."""
 
 from care_core.method.devices import choose
-from care_core.method.encoders import load_encoder
 from care_core.schemas.config import JobConfig
 from care_core.service import contents, work
 from care_core.service.images import ImageReader
 from care_core.service.models import Assist, Dataset, Job
 from care_core.service.store import find
-from worker.embedding import LOOKS, image_maker
+from worker.embedding import load_for_embedding
 from worker.progress import Reporter
 from worker.sharing import embed_shards
 
@@ -21,7 +20,7 @@ def run(lease: work.Lease[Assist], reporter: Reporter) -> None:
         images = contents.entries(session, dataset.id)
     compute = choose(store.settings.device, store.settings.precision)
     if str(compute) == assist.compute and (job.status, job.token) == ("running", assist.job_token):
-        makers = [LOOKS, *(image_maker(load_encoder(name, compute)) for name in config.encoder_names)]
+        _, makers = load_for_embedding(config.encoder_names, compute)
         for position in embed_shards(store, job.id, assist.job_token, makers, images, ImageReader(store, dataset)):
             reporter(position / len(images))
     with lease.write() as (_, assist):

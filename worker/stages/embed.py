@@ -5,34 +5,32 @@ from bisect import bisect_left
 from collections.abc import Sequence
 
 from care_core.method.cleaning import Features
-from care_core.method.encoders import load_encoder
 from care_core.method.tuning.adaptformer import find_blocks
 from care_core.service import shards
 from care_core.service.database import insert_new
 from care_core.service.models import Prompt
-from worker.embedding import LOOKS, Maker, embed_classes, fill, image_maker, prompt_digests, vectors
+from worker.embedding import LOOKS, Maker, embed_classes, fill, load_for_embedding, pictures, prompt_digests, vectors
 from worker.sharing import embed_shards
 from worker.stages.load import JobState
 
 
 def run(state: JobState) -> None:
     cache, few = state.lease.store.feature_db, state.lease.store.settings.small_job_images
-    digests = [image.digest for image in state.images]
+    digests, read = [image.digest for image in state.images], pictures(state.reader, state.images)
     # Whether the images are new can be told without an encoder, so the other workers load theirs meanwhile.
     if len(unseen := LOOKS.missing(cache, digests)) > few:
         shards.call_for_help(state.lease, str(state.compute))
-    state.encoders = [load_encoder(name, state.compute) for name in state.config.encoder_names]
+    state.encoders, makers = load_for_embedding(state.config.encoder_names, state.compute)
     if state.config.tuning == "adaptformer":
         find_blocks(state.encoders[0])  # Refuses another kind of model before any time is spent.
-    makers = [LOOKS, *map(image_maker, state.encoders)]
     unembedded = set().union(*(maker.missing(cache, digests) for maker in makers[1:]))
     state.embedded, missing = len(unembedded), unembedded | unseen
     if len(missing) > few:
         _share_out(state, makers, [position for position, digest in enumerate(digests) if digest in missing])
-        fill(cache, makers, digests, state.read)
-    else:
-        fill(cache, makers, digests, state.read, lambda made, total: state.reporter(made / total))
-    state.looks, *tables = (vectors(cache, maker, digests, state.read) for maker in makers)
+        fill(cache, makers, digests, read)  # What a helper that died left undone.
+    elif missing:
+        fill(cache, makers, digests, read, lambda made, total: state.reporter(made / total))
+    state.looks, *tables = (vectors(cache, maker, digests, read) for maker in makers)
 
     prompts = [state.config.prompts(name) for name in state.classes]
     with state.lease.write() as (session, job):

@@ -21,7 +21,8 @@ def run(state: JobState) -> None:
         insert_all(session, Finding, _findings(state), job_id=job.id)
         job.experts = list(cleaned.votes)
         job.report = cleaned.report.model_dump(mode="json") | {
-            "options": state.config.model_dump(exclude=TABLES) | {"encoders": list(state.features)},
+            "options": state.config.model_dump(exclude=TABLES)
+            | {"encoders": [encoder.name for encoder in state.encoders]},
             "device": str(state.compute),
             "seconds": state.reporter.seconds,
         }
@@ -49,13 +50,12 @@ def _results(state: JobState) -> Iterator[dict[str, Any]]:
     for position, (given, label, suggested, confidence, rank) in enumerate(
         zip(*map(np.ndarray.tolist, columns), strict=True)
     ):
-        action = cleaned.actions[position]
         yield {
             "given": names[given],
             "label": names[label],
             "suggested_label": names[suggested],
             "confidence": confidence,
-            "action": "relabel" if action == "keep" and label != given else action,  # A person's change, locked in.
+            "action": cleaned.actions[position],
             "rank": rank,
             "why": [votes[position].tolist(), [row for row in cleaned.neighbours[position].tolist() if row >= 0]],
         }

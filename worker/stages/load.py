@@ -37,9 +37,6 @@ class JobState:
     features: dict[str, Features] = field(default_factory=dict)
     cleaned: Cleaned = field(init=False)
 
-    def read(self, position: int) -> bytes:
-        return self.reader(self.images[position])
-
 
 def run(state: JobState) -> None:
     store = state.lease.store

@@ -11,7 +11,7 @@ from care_core.service import contents, predictions, work
 from care_core.service.images import ImageReader
 from care_core.service.models import Dataset, Prediction
 from care_core.service.store import find
-from worker.embedding import fill, image_maker, vectors
+from worker.embedding import fill, image_maker, pictures, vectors
 from worker.progress import Reporter
 from worker.stored_model import stored_weights
 
@@ -31,11 +31,11 @@ def run(lease: work.Lease[Prediction], reporter: Reporter) -> None:
     images = batch.unwrapped(images, str(dataset.layout))
     makers = [image_maker(encoder) for encoder in adapter.encoders]
     digests = [image.digest for image in images]
-    fill(store.feature_db, makers, digests, lambda row: reader(images[row]), lambda made, total: reporter(made / total))
+    fill(store.feature_db, makers, digests, pictures(reader, images), lambda made, total: reporter(made / total))
 
     def page(start: int) -> Iterator[tuple[object, ...]]:
         part, own = images[start : start + ROWS_AT_ONCE], digests[start : start + ROWS_AT_ONCE]
-        features = [vectors(store.feature_db, maker, own, lambda row: reader(part[row])) for maker in makers]
+        features = [vectors(store.feature_db, maker, own, pictures(reader, part)) for maker in makers]
         return batch.rows(part, adapter.classify(features))
 
     with store.blobs.create(Prediction.blob_key(lease.id, lease.token, predictions.FILE)) as stream:

@@ -25,6 +25,7 @@ def run(state: JobState) -> None:
         looks=state.looks,
         **options.columns,
     )
+    del state.features, state.looks  # The problem has its own copies. For a million images, these are 6 GB.
     epochs, trained, planned = count(), 0, planned_images(problem, state.config)
 
     def on_round(labels: Any) -> None:
@@ -39,7 +40,7 @@ def run(state: JobState) -> None:
 
     pixels, checkpoints = None, None
     if state.config.tuning == "adaptformer":
-        pixels = Pixels(state.encoders[0], lambda row, side: decode(state.read(row), side))
+        pixels = Pixels(state.encoders[0], lambda row, side: decode(state.reader(state.images[row]), side))
         checkpoints = JobCheckpoints(state.lease, _inputs_hash(state))
     state.cleaned = clean(problem, Session(state.config, on_round, advance, pixels, checkpoints), options.truth)
 

@@ -12,7 +12,7 @@ Preset = Literal["fast", "balanced", "best"]
 CLIP_B32 = "open_clip:ViT-B-32-quickgelu/openai"
 DINO_B = "timm:vit_base_patch14_reg4_dinov2.lvd142m"
 PRESETS: dict[Preset, tuple[str, ...]] = {
-    "fast": (f"{CLIP_B32}@128", f"{DINO_B}@84"),
+    "fast": (f"{CLIP_B32}@96", f"{DINO_B}@84"),
     "balanced": (CLIP_B32, f"{DINO_B}@168"),
     "best": (CLIP_B32, f"{DINO_B}@112", f"{DINO_B}@168"),
 }

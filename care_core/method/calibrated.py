@@ -33,12 +33,9 @@ def run(problem: Problem, session: Session) -> Outcome:
     learn = partial(Panel, experts, classes=classes)
 
     panel = learn(given[rows])
-    most_error = survey.error_by_borders(_settled(panel, learn, rows).scores(fitted).mean(0))
-    scores, from_names = panel.scores(fitted), rows.new_tensor([expert.from_names for expert in experts]).bool()
-    most_error = min(most_error, survey.error_by_agreement(scores, from_names))
+    surveyed = survey.look(problem, experts, panel, _settled(panel, learn, rows), fitted)
     uploaded, trusted = _before_review(problem)
-    weighing = Weighing(scores, most_error, uploaded[fitted], trusted[fitted], generator)
-    del scores
+    weighing = Weighing(panel.scores(fitted), surveyed, uploaded[fitted], trusted[fitted], generator)
     thin = (_witnesses(problem) < MIN_WITNESSES) | (not weighing.informed)
     unjudged = thin & (problem.given != UNLABELLED) & ~problem.verified
     kept = problem.verified | unjudged | (problem.labelled & (not weighing.noise_is_evident))

@@ -1,13 +1,38 @@
 """Things that the likelihood of the given labels cannot tell, and that a first look at the experts can."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from care_core.method.experts.base import Expert
 from care_core.method.noise import margins
+from care_core.method.panel import Panel
+from care_core.method.problem import Problem
 
 SIGNIFICANCE = 3  # Standard errors above chance.
+STRONG, WEAK = 0.09, 0.14  # Shares of images that are put in another class than their nearest neighbour.
+
+
+class Survey(NamedTuple):
+    most_error: float  # The consensus may not expect to be wrong more often.
+    strength: float  # Of the experts, from 0 to 1.
+
+
+def look(problem: Problem, experts: Sequence[Expert], taught: Panel, settled: Panel, rows: Tensor) -> Survey:
+    """`taught` has learnt from the given labels, and `settled` from its own predictions. `rows` are a sample."""
+    scores, from_names = settled.scores(rows).mean(0), rows.new_tensor([expert.from_names for expert in experts]).bool()
+    strength = 0.5
+    if problem.nearest is not None:
+        # Experts that part close neighbours err about as often, and this takes no label to see.
+        closest = problem.nearest.among(problem.labelled, problem.groups, 1)[1][rows, 0]
+        parted = float((settled.predicted(closest) != scores.argmax(1)).float().mean())
+        strength = min(1, max(0, (WEAK - parted) / (WEAK - STRONG)))
+    # Poor features mislead all the experts alike, so their agreement counts for less.
+    by_agreement = (2 - strength) * error_by_agreement(taught.scores(rows), from_names)
+    return Survey(min(error_by_borders(scores), by_agreement), strength)
 
 
 def beats_chance(predicted: Tensor, given: Tensor) -> bool:

@@ -1,6 +1,7 @@
 """Learns whom to trust: the experts' weights and the noise that together best explain the given labels."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import torch
@@ -9,17 +10,21 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from care_core.method import noise as noise_model
-from care_core.method import survey
 from care_core.method.noise import Noise
+from care_core.method.survey import Survey, beats_chance
 
 SAMPLE = 6000  # Images enough to fit a handful of weights.
 WEIGHT_SPREAD = 2  # Of the Gaussian prior on each weight, which only small datasets feel.
 MAX_LURE = 0.33
 # A Gaussian prior on the lure: its centre as a share of the most allowed, and its spread. On a thousand images, the
 # likelihood is nearly flat in the lure, and a fit by it alone would end wherever rounding took it.
-USUAL_LURE, LURE_SPREAD = 0.6, 0.07
+USUAL_LURE, LURE_SPREAD = 0.5, 0.07
 HUMAN_RATIO = 0.15
 UNEVEN_RATIO = 0.6  # Above this, mistakes fall too evenly for people's, and the usual lure shrinks.
+# With a lure, the noise rate may reach the plainest images' rate to this power. People's mistakes come to about 0.65.
+# Weak experts get less room, since each of their own mistakes that passes for noise spoils a label.
+STRONG_POWER, WEAK_POWER = 0.6, 0.8
+LURE_CUT, LEAST_LURE = 0.7, 0.03  # Until it does, the lure is cut by this factor.
 MOST_ODDS = 10
 SHARPENINGS = 30
 EVIDENCE = 2  # The gain in log-likelihood, over a model without noise, that it takes to change any label.
@@ -30,18 +35,16 @@ class Weighing:
     """Fitted on L labelled images, and refined by each round's scores."""
 
     def __init__(
-        self, scores: Tensor, most_error: float, given: Tensor, verified: Tensor, generator: torch.Generator
+        self, scores: Tensor, survey: Survey, given: Tensor, verified: Tensor, generator: torch.Generator
     ) -> None:
-        """`scores` [E, L, C] are the experts', once they have learnt from the given labels. The consensus may not
-        expect to be wrong more often than `most_error`.
-        """
-        self._given, self._verified, self._most_error = given, verified, most_error
+        """`scores` [E, L, C] are the experts', once they have learnt from the given labels."""
+        self._given, self._verified, self._most_error = given, verified, survey.most_error
         self._sample = torch.randperm(len(given), generator=generator)[:SAMPLE].to(given.device)
         self.weights = scores.new_full(scores.shape[:1], 1 / len(scores))
 
         log_p = self.consensus(scores)
         predicted = log_p.argmax(1)
-        self.informed = survey.beats_chance(predicted, given)
+        self.informed = beats_chance(predicted, given)
         disputed = (predicted != given) & ~verified
         plain = noise_model.plainest(noise_model.margins(log_p))
         plain_mistakes = int(disputed[plain].sum())
@@ -49,7 +52,10 @@ class Weighing:
         # So the lure may grow only as far as those show mistakes, in number and against the rate of disputes at large.
         ratio = plain_mistakes / len(plain) / max(float(disputed.float().mean()), 1e-9)
         self._max_lure = MAX_LURE * min(1, ratio / HUMAN_RATIO) ** 2 * plain_mistakes / (plain_mistakes + 3)
-        self._usual_lure = USUAL_LURE * self._max_lure * min(1, max(0, 1 - ratio) / (1 - UNEVEN_RATIO))
+        uneven = min(1, max(0, 1 - ratio) / (1 - UNEVEN_RATIO))
+        self._usual_lure = USUAL_LURE * self._max_lure * uneven * survey.strength
+        power = WEAK_POWER + (STRONG_POWER - WEAK_POWER) * survey.strength
+        self._most_noise = ((plain_mistakes + 1) / len(plain)) ** power
 
         # Anchors of a weak class overstate its noise, so start no higher than the plainest images' rate.
         anchors = self._anchors(log_p, calibrated=False)
@@ -84,6 +90,18 @@ class Weighing:
         return torch.log_softmax(torch.tensordot(self.weights, scores, 1), 1)
 
     def update(self, scores: Tensor) -> None:
+        self._refit(scores)
+        while self.noise.lure > LEAST_LURE and self._noise_rate(scores) > self._most_noise:
+            self._max_lure = LURE_CUT * self.noise.lure
+            self.noise = replace(self.noise, lure=self._max_lure)
+            self._refit(scores)
+
+    def _noise_rate(self, scores: Tensor) -> float:
+        rows = self._sample[~self._verified[self._sample]]
+        posterior = self.noise.for_rows(rows).posterior(self.consensus(scores[:, rows]), self._given[rows])
+        return 1 - float(posterior.gather(1, self._given[rows, None]).mean())
+
+    def _refit(self, scores: Tensor) -> None:
         log_p = self.consensus(scores)
         self.noise = self._estimator(log_p, self._anchors(log_p, calibrated=True))(self.noise.lure)
         self._fit_weights(scores)

@@ -29,13 +29,26 @@ def test_noise_is_removed_estimated_and_calibrated(rate, pairs):
         assert (result.report.confused_pairs[0].given, result.report.confused_pairs[0].suggested) == ("1", "0")
 
 
+def wrong_after_human_mistakes(size, spread, care, seed, seen=32):
+    """Before and after. People err on the items that look like another class, and the encoder sees `seen` features."""
+    features, truth, centres = blobs((size,) * 10, spread, seed)
+    random, looks = np.random.default_rng(seed), (features @ centres.T - (centres**2).sum(1) / 2) / spread**2
+    labels = (0.15 * looks + care * np.eye(10)[truth] + random.gumbel(size=looks.shape)).argmax(1)
+    texts = centres + 0.3 * random.normal(size=centres.shape)
+    result = relabel(labels, features[:, :seen], text_features=texts[:, :seen])
+    return (labels != truth).mean(), (result.labels != truth).mean()
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_mistakes_that_gather_on_hard_items_are_found_in_a_small_dataset(seed):
-    features, truth, centres = blobs((80,) * 10, 1.8, seed)
-    random, looks = np.random.default_rng(seed), (features @ centres.T - (centres**2).sum(1) / 2) / 1.8**2
-    labels = (0.15 * looks + 2 * np.eye(10)[truth] + random.gumbel(size=looks.shape)).argmax(1)
-    result = relabel(labels, features, text_features=centres + 0.3 * random.normal(size=centres.shape))
-    assert (result.labels != truth).mean() < (labels != truth).mean() / 2
+    before, after = wrong_after_human_mistakes(80, 1.4, 1, seed)
+    assert after < before / 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_weak_experts_do_not_make_such_labels_worse(seed):
+    before, after = wrong_after_human_mistakes(300, 1.8, 3, seed, seen=14)
+    assert after <= before
 
 
 @pytest.mark.parametrize("spread", [1, 2, 3, 5, 100])

@@ -56,7 +56,7 @@ def test_the_limit_of_expansion_is_adjustable_and_spares_loose_files():
 
 
 def test_a_zip_is_refused_before_any_image_is_read(monkeypatch):
-    monkeypatch.setattr(scan, "decode", lambda *_: pytest.fail("decoded"))
+    monkeypatch.setattr(scan, "check", lambda *_: pytest.fail("decoded"))
     archive = bytearray(zipped({f"cat/{at}.png": PNG for at in range(100)}))
     struct.pack_into("<HH", archive, len(archive) - 14, 1, 1)  # It claims to hold one file.
     for limit, value in {"max_files": 99, "max_dataset_bytes": 99 * len(PNG)}.items():

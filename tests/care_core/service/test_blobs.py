@@ -63,4 +63,4 @@ def test_an_error_after_success_leaves_the_result(store, dataset_id, monkeypatch
     monkeypatch.setattr(removal, "sweep", sweep)
     with pytest.raises(work.LeaseLostError):
         drain(store)
-    assert images.thumbnail(store, dataset_id, 89, 32)
+    assert images.thumbnails(store, dataset_id, [89], 32)[0]

@@ -33,9 +33,11 @@ def run(problem: Problem, session: Session) -> Outcome:
     learn = partial(Panel, experts, classes=classes)
 
     panel = learn(given[rows])
-    surveyed = survey.look(problem, experts, panel, _settled(panel, learn, rows), fitted)
+    scores = panel.scores(fitted)
+    surveyed = survey.look(problem, experts, scores, _settled(panel, learn, rows), fitted)
     uploaded, trusted = _before_review(problem)
-    weighing = Weighing(panel.scores(fitted), surveyed, uploaded[fitted], trusted[fitted], generator)
+    weighing = Weighing(scores, surveyed, uploaded[fitted], trusted[fitted], generator)
+    del scores
     thin = (_witnesses(problem) < MIN_WITNESSES) | (not weighing.informed)
     unjudged = thin & (problem.given != UNLABELLED) & ~problem.verified
     kept = problem.verified | unjudged | (problem.labelled & (not weighing.noise_is_evident))

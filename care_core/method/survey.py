@@ -21,8 +21,8 @@ class Survey(NamedTuple):
     strength: float  # Of the experts, from 0 to 1.
 
 
-def look(problem: Problem, experts: Sequence[Expert], taught: Panel, settled: Panel, rows: Tensor) -> Survey:
-    """`taught` has learnt from the given labels, and `settled` from its own predictions. `rows` are a sample."""
+def look(problem: Problem, experts: Sequence[Expert], taught: Tensor, settled: Panel, rows: Tensor) -> Survey:
+    """`taught` [E, R, C] are the scores of a sample, `rows`, from the given labels. `settled` has taught itself."""
     scores, from_names = settled.scores(rows).mean(0), rows.new_tensor([expert.from_names for expert in experts]).bool()
     strength = 0.5
     if problem.nearest is not None:
@@ -31,7 +31,7 @@ def look(problem: Problem, experts: Sequence[Expert], taught: Panel, settled: Pa
         parted = float((settled.predicted(closest) != scores.argmax(1)).float().mean())
         strength = min(1, max(0, (WEAK - parted) / (WEAK - STRONG)))
     # Poor features mislead all the experts alike, so their agreement counts for less.
-    by_agreement = (2 - strength) * error_by_agreement(taught.scores(rows), from_names)
+    by_agreement = (2 - strength) * error_by_agreement(taught, from_names)
     return Survey(min(error_by_borders(scores), by_agreement), strength)
 
 

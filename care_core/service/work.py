@@ -61,8 +61,16 @@ class Lease(Generic[AnyWork]):
             row.lease_ends = _lease_end(self.store)
 
     def renew(self) -> None:
-        with self.write():
-            pass
+        """Once the attempt has recorded its own end, it has the rest of its last lease in which to clear up."""
+        try:
+            with self.write():
+                pass
+        except LeaseLostError:
+            model = self.model
+            ended = model.id == self.id, model.token == self.token, model.status.in_(("succeeded", "failed"))
+            with self.store.db.read() as session:
+                if not session.scalar(select(model.id).where(*ended, model.lease_ends > now())):
+                    raise
 
     def fail(self, error: str) -> None:
         with self.write() as (_, row):

@@ -19,6 +19,7 @@ CLOSE = 0.02  # Distances below this are all alike.
 # The log odds of no class. These come from a logistic regression on planted strangers, rounded.
 BASE, DISORDER, SECLUDED_DISORDER, REMOTENESS, FIT = -5.5, 3, 42, 1.2, -0.9
 FARTHEST, ISOLATION = 3, 2  # Few images of a class are more remote than this, so each step past it adds more.
+UNFAMILIAR = 2.5  # This remote, an image is unlike those that the experts' confidence was measured on.
 POSSIBLE, LIKELY, SURE = 0.25, 0.5, 0.95
 
 
@@ -52,7 +53,7 @@ def run(evidence: Evidence) -> Marks | None:
     remoteness = _remoteness(distance, voters)
     scores = (odds + REMOTENESS * remoteness + ISOLATION * (remoteness - FARTHEST).clamp(min=0)).sigmoid().nan_to_num()
     scores = scores.masked_fill(problem.verified | outcome.unjudged, 0)
-    doubtful = (scores > LIKELY) | (scores > POSSIBLE) & ~evidence.undisputed
+    doubtful = (scores > LIKELY) | ((scores > POSSIBLE) | (remoteness > UNFAMILIAR)) & ~evidence.undisputed
     return Marks(scores > LIKELY, scores, review=doubtful, unfit=scores > SURE)
 
 
@@ -62,8 +63,13 @@ def _fit(evidence: Evidence, voters: Tensor, shares: Tensor) -> Tensor:
     counts = (predicted[voters] * classes + given[voters]).bincount(minlength=classes**2).view(classes, classes)
     accuracy = counts.diagonal().sum() / len(voters)
     prior = accuracy * torch.eye(classes, device=shares.device) + (1 - accuracy) * shares
-    table = (counts + PRIOR_IMAGES * prior) / (counts.sum(1, keepdim=True) + PRIOR_IMAGES)
+    cells, totals = counts + PRIOR_IMAGES * prior, counts.sum(1) + PRIOR_IMAGES
+    table = cells / totals[:, None]
     likely = torch.cat([(beliefs * table.T[given[part]]).sum(1) for part, beliefs in evidence.beliefs()])
+    # A voter's own count is taken out, or an odd label in a small class would vouch for itself.
+    own = predicted[voters], given[voters]
+    without = (cells[own] - 1) / (totals[own[0]] - 1)
+    likely[voters] += evidence.outcome.consensus.of(predicted)[voters] * (without - table[own])
     at_random = (shares + 1 / classes)[given] / 2  # Strangers may fall on the classes evenly, or by their sizes.
     return (likely / at_random).clamp(min=1e-3).log().masked_fill(given == UNLABELLED, 0)
 

@@ -9,15 +9,18 @@ from torch.nn.functional import one_hot
 
 from care_core.method import survey
 from care_core.method.advice import advise
+from care_core.method.bounds import MAX_LURE
 from care_core.method.experts import build_experts
+from care_core.method.experts.base import Lesson
 from care_core.method.panel import Panel
 from care_core.method.problem import UNLABELLED, Outcome, Problem
 from care_core.method.session import Session
-from care_core.method.tables import Chances, chunks
-from care_core.method.weighing import MAX_LURE, Weighing
+from care_core.method.tables import Chances, Sparse, chunks
+from care_core.method.weighing import Weighing
 
 ROUNDS = 8
 SETTLING_PASSES = 2
+SURPRISES = 3  # The classes of each image for which they are kept.
 FITTED_CELLS, LEAST_FITTED = 2**24, 2000  # The weights and the noise are fitted on a random sample of this size.
 SURE, SURE_WITH_LURE = 0.9, 0.95
 MIN_WITNESSES = 3  # Images of its class, outside its group, that it takes to judge an image's label.
@@ -32,7 +35,7 @@ def run(problem: Problem, session: Session) -> Outcome:
         fitted = rows[torch.randperm(len(rows), generator=generator)[:most].sort().values]
     learn = partial(Panel, experts, classes=classes)
 
-    panel = learn(given[rows])
+    panel = learn(Lesson(given[rows]))
     scores = panel.scores(fitted)
     surveyed = survey.look(problem, experts, scores, _settled(panel, learn, rows), fitted)
     uploaded, trusted = _before_review(problem)
@@ -45,9 +48,7 @@ def run(problem: Problem, session: Session) -> Outcome:
     consensus, posterior, labels = Chances.empty(given, classes), Chances.empty(given, classes), given.clone()
     votes = given.new_empty(len(experts), len(given))
     for number in range(1, ROUNDS + 1):
-        if number > 1:
-            panel = learn(labels[rows])
-            weighing.update(panel.scores(fitted))
+        surprises = []
         for part, scores, log_p, joint in _opinions(problem, panel, weighing, fitted):
             # Hard labels: experts that learn from soft ones learn systematic noise too.
             labels[part] = torch.where(kept[part], given[part], joint.max(1).indices)
@@ -55,7 +56,12 @@ def run(problem: Problem, session: Session) -> Outcome:
                 consensus.set(part, log_p.exp())
                 posterior.set(part, joint.softmax(1))
                 votes[:, part] = scores.max(2).indices
+            else:
+                surprises.append(_surprises(log_p, joint, given[part], kept[part]))
         session.on_round(labels[rows])
+        if surprises:
+            panel = learn(Lesson(labels[rows], Sparse(*map(torch.cat, zip(*surprises, strict=True))).for_rows(rows)))
+            weighing.update(panel.scores(fitted))
 
     # The experts cannot know the class of an unjudged image, so its label is as doubtful as labels are in general.
     doubts = 1 - posterior.of(given)[problem.labelled & ~unjudged & ~problem.verified]
@@ -69,7 +75,7 @@ def run(problem: Problem, session: Session) -> Outcome:
         dict(zip((expert.name for expert in experts), weighing.weights.tolist(), strict=True)),
         # Confidence leans on the lure, which is the least well measured part of the model, so a lure raises the bar.
         round(SURE + (SURE_WITH_LURE - SURE) * weighing.noise.lure / MAX_LURE, 2),
-        {expert.name: vote for expert, vote in zip(experts, votes, strict=True) if expert.sees_image},
+        {expert.name: vote for expert, vote in zip(experts, votes, strict=True) if expert.votes},
         consensus,
         unjudged,
         advise(problem, consensus.best, posterior.best, labels, unjudged),
@@ -88,10 +94,10 @@ def _before_review(problem: Problem) -> tuple[Tensor, Tensor]:
     return torch.where(restored, problem.original, problem.given), problem.verified & ~restored
 
 
-def _settled(panel: Panel, learn: Callable[[Tensor], Panel], rows: Tensor) -> Panel:
+def _settled(panel: Panel, learn: Callable[[Lesson], Panel], rows: Tensor) -> Panel:
     """Wrong labels blur the borders between classes. These experts have learnt from their own predictions instead."""
     for _ in range(SETTLING_PASSES):
-        panel = learn(panel.predicted(rows))
+        panel = learn(Lesson(panel.predicted(rows)))
     return panel
 
 
@@ -103,6 +109,13 @@ def _opinions(problem: Problem, panel: Panel, weighing: Weighing, fitted: Tensor
         joint, unlabelled = noise.for_rows(part).joint(log_p, given.clamp(min=0)), given == UNLABELLED
         joint[unlabelled] = log_p[unlabelled]
         yield part, scores, log_p, joint
+
+
+def _surprises(log_p: Tensor, joint: Tensor, given: Tensor, kept: Tensor) -> Sparse:
+    """How each image's label moves its probabilities. A label that is `kept` [R] counts as certain."""
+    posterior = joint.softmax(1)
+    posterior[kept] = one_hot(given[kept], joint.shape[1]).float()
+    return Sparse.greatest(posterior.sub_(log_p.exp()), SURPRISES)
 
 
 def _witnesses(problem: Problem) -> Tensor:

@@ -12,7 +12,7 @@ from care_core.method.classes import log_prior
 from care_core.method.experts.linear import Ridge
 from care_core.method.problem import Problem
 from care_core.method.session import Session
-from care_core.method.tables import Table, chunks, kept
+from care_core.method.tables import Sparse, Table, chunks, kept
 from care_core.method.tuning.building import start_training
 from care_core.method.tuning.model import SCALE
 from care_core.method.votes import Votes
@@ -76,7 +76,7 @@ def _text_expert(problem: Problem) -> Table:
     if problem.class_vectors is not None and problem.views:
         # Word vectors lie in a space of their own, which a regression on the other images' labels maps features into.
         vectors = normalize(problem.class_vectors - problem.class_vectors.mean(0))
-        fitted = Ridge.of_view(problem.views[0], problem).fit(problem.given[problem.labelled])
+        fitted = Ridge.of_view(problem.views[0], problem).fit(Sparse.one_hot(problem.given[problem.labelled]))
         return lambda rows: (SCALE * normalize(fitted(rows) @ vectors) @ vectors.T).softmax(1)
     if not (readers := [view for view in problem.views if view.classes is not None]):
         raise InputError(NO_TEXT)

@@ -11,7 +11,7 @@ from care_core.method.kernels import quick_linear
 from care_core.method.search import search
 from care_core.method.tables import WHOLE_CELLS, Table, evenly, filled
 
-KEPT = 32
+KEPT = 48
 DIMENSIONS = 256
 
 
@@ -29,16 +29,17 @@ class Nearest:
         reduced = _reduced(features, rows, train)
         return cls(reduced, *_similar(reduced, reduced, rows, rows, min(KEPT, len(rows))))
 
-    def among(self, allowed: Tensor, groups: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    def among(self, allowed: Tensor, groups: Tensor, count: int, enough: int = KEPT) -> tuple[Tensor, Tensor]:
         """The similarities and rows, each [N, up to `count`], of the nearest `allowed` [N] images of other groups.
 
-        Only the images that have too few of those among their K are searched again.
+        Only the images that have too few of those among their K are searched again. One that has `enough` is not, and
+        its other similarities are -inf.
         """
         count = min(count, int(allowed.sum()))
         usable = allowed[self.rows] & (groups[self.rows] != groups[:, None]) & self.similarities.isfinite()
         order = (~usable).byte().argsort(dim=1, stable=True)[:, :count]
-        similarities, rows = self.similarities.gather(1, order), self.rows.gather(1, order)
-        short = (usable.sum(1) < count).nonzero()[:, 0]
+        similarities = self.similarities.gather(1, order).masked_fill_(~usable.gather(1, order), -torch.inf)
+        rows, short = self.rows.gather(1, order), (usable.sum(1) < min(count, enough)).nonzero()[:, 0]
         if len(short):
             targets = self.features if allowed.all() else self.features[allowed]
             similarities[short], found = _similar(self.features[short], targets, groups[short], groups[allowed], count)

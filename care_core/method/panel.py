@@ -1,17 +1,17 @@
-"""The experts, once they have learnt from one set of labels."""
+"""The experts, once they have learnt from one lesson."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from care_core.method.experts.base import Expert
+from care_core.method.experts.base import Expert, Lesson
 from care_core.method.tables import chunks, filled
 
 
 class Panel:
-    def __init__(self, experts: Sequence[Expert], labels: Tensor, classes: int) -> None:
-        self._tables, self._classes = [expert.learn(labels) for expert in experts], classes
+    def __init__(self, experts: Sequence[Expert], lesson: Lesson, classes: int) -> None:
+        self._tables, self._classes = [expert.learn(lesson) for expert in experts], classes
 
     def scores(self, rows: Tensor) -> Tensor:
         """[E, R, C]"""

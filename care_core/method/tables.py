@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -55,6 +55,26 @@ def add_rows(target: Tensor, positions: Tensor, values: Tensor) -> Tensor:
     if target.is_cpu:
         return target.index_add_(0, positions, values)
     return target.index_put_((positions,), values, accumulate=True)
+
+
+class Sparse(NamedTuple):
+    """A table [N, C] that is 0 but for K entries in each row."""
+
+    classes: Tensor  # [N, K]
+    values: Tensor  # [N, K]
+
+    @classmethod
+    def one_hot(cls, labels: Tensor) -> "Sparse":
+        return cls(labels[:, None], torch.ones(len(labels), 1, device=labels.device))
+
+    @classmethod
+    def greatest(cls, table: Tensor, count: int) -> "Sparse":
+        """The entries of `table` [N, C] that are furthest from 0."""
+        classes = table.abs().topk(min(count, table.shape[1]), sorted=False).indices
+        return cls(classes, table.gather(1, classes))
+
+    def for_rows(self, rows: Tensor) -> "Sparse":
+        return Sparse(self.classes[rows], self.values[rows])
 
 
 @dataclass(frozen=True)

@@ -9,22 +9,15 @@ from scipy.optimize import minimize_scalar
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from care_core.method import bounds
 from care_core.method import noise as noise_model
 from care_core.method.noise import Noise
 from care_core.method.survey import Survey, beats_chance
 
 SAMPLE = 6000  # Images enough to fit a handful of weights.
 WEIGHT_SPREAD = 2  # Of the Gaussian prior on each weight, which only small datasets feel.
-MAX_LURE = 0.33
-# A Gaussian prior on the lure: its centre as a share of the most allowed, and its spread. On a thousand images, the
-# likelihood is nearly flat in the lure, and a fit by it alone would end wherever rounding took it.
-USUAL_LURE, LURE_SPREAD = 0.5, 0.07
-HUMAN_RATIO = 0.15
-UNEVEN_RATIO = 0.6  # Above this, mistakes fall too evenly for people's, and the usual lure shrinks.
-# With a lure, the noise rate may reach the plainest images' rate to this power. People's mistakes come to about 0.65.
-# Weak experts get less room, since each of their own mistakes that passes for noise spoils a label.
-STRONG_POWER, WEAK_POWER = 0.6, 0.8
-LURE_CUT, LEAST_LURE = 0.7, 0.03  # Until it does, the lure is cut by this factor.
+LURE_SPREAD = 0.07  # Of its Gaussian prior. On a thousand images, the likelihood is nearly flat in the lure.
+LURE_CUT, LEAST_LURE = 0.7, 0.03  # While the noise rate is past its bound, the lure is cut by this factor.
 MOST_ODDS = 10
 SHARPENINGS = 30
 EVIDENCE = 2  # The gain in log-likelihood, over a model without noise, that it takes to change any label.
@@ -45,17 +38,7 @@ class Weighing:
         log_p = self.consensus(scores)
         predicted = log_p.argmax(1)
         self.informed = beats_chance(predicted, given)
-        disputed = (predicted != given) & ~verified
-        plain = noise_model.plainest(noise_model.margins(log_p))
-        plain_mistakes = int(disputed[plain].sum())
-        # Noise that depends on the image looks just like weak experts, except that it touches the plainest images too.
-        # So the lure may grow only as far as those show mistakes, in number and against the rate of disputes at large.
-        ratio = plain_mistakes / len(plain) / max(float(disputed.float().mean()), 1e-9)
-        self._max_lure = MAX_LURE * min(1, ratio / HUMAN_RATIO) ** 2 * plain_mistakes / (plain_mistakes + 3)
-        uneven = min(1, max(0, 1 - ratio) / (1 - UNEVEN_RATIO))
-        self._usual_lure = USUAL_LURE * self._max_lure * uneven * survey.strength
-        power = WEAK_POWER + (STRONG_POWER - WEAK_POWER) * survey.strength
-        self._most_noise = ((plain_mistakes + 1) / len(plain)) ** power
+        self._bounds = bounds.from_plainest(log_p, (predicted != given) & ~verified, survey.strength)
 
         # Anchors of a weak class overstate its noise, so start no higher than the plainest images' rate.
         anchors = self._anchors(log_p, calibrated=False)
@@ -63,13 +46,13 @@ class Weighing:
         odds = noise_model.estimator(log_p, given, anchors, beliefs)(0).odds
         # The cap keeps one small class whose anchors are all disputed from setting the level for the rest.
         level = float((odds.sum(1) - 1).clamp(max=MOST_ODDS)[predicted].mean().clamp(min=1e-9))
-        scale = min(1, (plain_mistakes + 1) / max(1, len(plain) - plain_mistakes) / level)
+        scale = min(1, self._bounds.plain_odds / level)
         without_noise = self._start(scores, Noise(torch.full_like(odds, 1e-12).fill_diagonal_(1)))
         self._start(scores, Noise((scale * odds).fill_diagonal_(1)))
-        if self._usual_lure > LURE_SPREAD:
+        if self._bounds.usual_lure > LURE_SPREAD:
             # From no lure, the weights may flatten to explain people's mistakes, and EM would never find them.
             self._start(
-                scores, noise_model.estimator(self.consensus(scores), given, anchors, beliefs)(self._usual_lure)
+                scores, noise_model.estimator(self.consensus(scores), given, anchors, beliefs)(self._bounds.usual_lure)
             )
         self.update(scores)
         with_noise = self._fitted_loss(scores)
@@ -91,9 +74,9 @@ class Weighing:
 
     def update(self, scores: Tensor) -> None:
         self._refit(scores)
-        while self.noise.lure > LEAST_LURE and self._noise_rate(scores) > self._most_noise:
-            self._max_lure = LURE_CUT * self.noise.lure
-            self.noise = replace(self.noise, lure=self._max_lure)
+        while self.noise.lure > LEAST_LURE and self._noise_rate(scores) > self._bounds.most_noise:
+            self._bounds = self._bounds._replace(most_lure=LURE_CUT * self.noise.lure)
+            self.noise = replace(self.noise, lure=self._bounds.most_lure)
             self._refit(scores)
 
     def _noise_rate(self, scores: Tensor) -> float:
@@ -111,10 +94,10 @@ class Weighing:
         with_lure, sample = cache(self._estimator(log_p, anchors)), log_p[self._sample]
 
         def loss(lure: float) -> float:
-            penalty = ((lure - self._usual_lure) / LURE_SPREAD) ** 2 / (2 * len(sample))
+            penalty = ((lure - self._bounds.usual_lure) / LURE_SPREAD) ** 2 / (2 * len(sample))
             return self._loss(with_lure(lure))(sample).item() + penalty
 
-        best = minimize_scalar(loss, bounds=(0, self._max_lure), method="bounded", options={"xatol": 0.01}).x
+        best = minimize_scalar(loss, bounds=(0, self._bounds.most_lure), method="bounded", options={"xatol": 0.01}).x
         self.noise = with_lure(min(0, float(best), key=loss))  # The search never tries its bounds.
 
     def _anchors(self, log_p: Tensor, calibrated: bool) -> Tensor:

@@ -12,7 +12,7 @@ from torch.nn.functional import pad
 
 from care_core.method.audit import thumbnails
 from care_core.method.audit.looks import SHORT_SIDE
-from care_core.method.nearest import KEPT, Nearest, nearest_in_space
+from care_core.method.nearest import Nearest, nearest_in_space
 from care_core.method.problem import Problem
 
 BY_SKETCH, BY_FEATURES = 8, 3  # The candidates that each image is compared with.
@@ -22,6 +22,7 @@ WIDE_GAP, UNRELATED = 8, 0.3  # unless such a gap comes later, with a mismatch b
 MISMATCH_SHARE = 0.3  # A copy's mismatch is below this share of that rival's.
 GAP, JITTER = 3, 0.01  # The next match's is GAP times greater, and more where both are near 0.
 DISTANCE_SHARE = 0.15  # A copy's share of the usual distance between features, where there are no pixels.
+AROUND = 16  # The neighbours that give that distance.
 TIGHTEST = 0.03  # Neighbours nearer than this share of the usual distance may all be copies.
 FALSE_ALARMS = 1e-3  # For each image, if features were spread evenly.
 
@@ -111,7 +112,7 @@ def _bars(mismatches: Tensor) -> Tensor:
 
 def _by_features(nearest: Nearest, distinct: Tensor) -> tuple[Tensor, Tensor]:
     """The same from features alone, where a copy is far nearer than the image's other neighbours are."""
-    similarities, others = _nearest_distinct(nearest, distinct, KEPT // 2)
+    similarities, others = _nearest_distinct(nearest, distinct, AROUND)
     distances = (1 - similarities).clamp(min=1e-6)
     local = distances[:, -1:]
     # The fewer dimensions the features fill, the nearer that two images come by chance.

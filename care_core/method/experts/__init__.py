@@ -1,10 +1,10 @@
 """The experts of the `calibrated` method. A new one is a file with a `build` function, and an entry in `KINDS`."""
 
-from care_core.method.experts import linear, neighbours, prior, supplied, text
+from care_core.method.experts import linear, neighbours, prior, supplied, surprises, text
 from care_core.method.experts.base import Expert
 from care_core.method.problem import Problem
 
-KINDS = (text, linear, neighbours, supplied, prior)
+KINDS = (text, linear, neighbours, supplied, surprises, prior)
 
 
 def build_experts(problem: Problem) -> list[Expert]:

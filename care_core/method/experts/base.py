@@ -5,22 +5,29 @@ from typing import NamedTuple
 from torch import Tensor
 
 from care_core.method.problem import Problem
-from care_core.method.tables import Table, evenly, take
+from care_core.method.tables import Sparse, Table, evenly, take
 
 SPREAD_CELLS = 2**22
+
+
+class Lesson(NamedTuple):
+    """What the last round made of the problem's L labelled images."""
+
+    labels: Tensor  # [L]
+    surprises: Sparse | None = None  # Each image's posterior less its consensus. The first round has none.
 
 
 class Expert(NamedTuple):
     """A source of evidence.
 
-    `learn` takes the current labels of the problem's labelled images [L], and gives a table of scores for any images
-    [R, C], higher where the class is likelier. An image's scores must not depend on its own label, nor on those of its
-    group. The consensus learns the expert's weight, so a useless expert does no harm.
+    `learn` gives a table of scores for any images [R, C], higher where the class is likelier. An image's scores must
+    not depend on its own part of the lesson, nor on that of its group. The consensus learns the expert's weight, so a
+    useless expert does no harm.
     """
 
     name: str
-    learn: Callable[[Tensor], Table]
-    sees_image: bool = True
+    learn: Callable[[Lesson], Table]
+    votes: bool = True  # Its best score is an opinion of the image's class.
     from_names: bool = False  # It goes by the classes' names, and owes nothing to any label.
 
 

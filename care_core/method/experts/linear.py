@@ -1,15 +1,15 @@
 """Ridge regression onto the labels, for each encoder. Leaving an image's group out has a closed form, so no folds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
 import torch
 from torch import Tensor
 
-from care_core.method.experts.base import Expert, standardised
+from care_core.method.experts.base import Expert, Lesson, standardised
 from care_core.method.kernels import quick_linear
 from care_core.method.problem import Problem, View
-from care_core.method.tables import CHUNK_CELLS, Table, add_rows, chunks, kept
+from care_core.method.tables import CHUNK_CELLS, Sparse, Table, add_rows, chunks, kept
 
 PENALTY = 0.6
 
@@ -33,8 +33,8 @@ class Ridge:
     def __init__(self, features: Table, problem: Problem, penalty: float) -> None:
         self._features, self._problem = features, problem
         self._width = features(problem.rows[:1]).shape[1]
-        self._taught = chunks(problem.rows[problem.labelled], self._width)
-        columns = (features(rows).T.contiguous() for rows in self._taught)
+        self._taught, self._positions = problem.rows[problem.labelled], problem.labelled.cumsum(0) - 1
+        columns = (features(rows).T.contiguous() for rows in chunks(self._taught, self._width))
         gram = sum((quick_linear(part, part) for part in columns), torch.zeros((), device=problem.given.device))
         identity = torch.eye(self._width, dtype=torch.float64)
         factor = torch.linalg.cholesky(gram.cpu().double() + penalty * identity)
@@ -83,26 +83,25 @@ class Ridge:
             0, problem.groups, self._starts[1], "amin", include_self=False
         )[problem.groups]
 
-    def _weights(self, rows: Sequence[Tensor], targets: Tensor, count: int) -> Tensor:
-        """[count, D]: the fit to some labelled rows, whose classes are in `targets` [N]."""
+    def _weights(self, rows: Tensor, targets: Sparse, count: int) -> Tensor:
+        """[count, D]: the fit to some labelled rows, with a target for each."""
         sums = self._whiten.new_zeros(count, self._width)
-        for part in rows:
-            add_rows(sums, targets[part], self._features(part))
+        for part in chunks(torch.arange(len(rows), device=rows.device), self._width):
+            features = self._features(rows[part])
+            for classes, values in zip(targets.classes[part].T, targets.values[part].T, strict=True):
+                add_rows(sums, classes, features * values[:, None])
         return quick_linear(quick_linear(sums, self._whiten), self._whiten.T)
 
-    def fit(self, labels: Tensor) -> Table:
-        """Each image's prediction [R, C] by the regression that never saw its group."""
+    def fit(self, targets: Sparse) -> Table:
+        """From the labelled images' targets, each image's prediction [R, C] by the fit that never saw its group."""
         problem, classes = self._problem, len(self._problem.classes)
-        targets = torch.zeros_like(problem.given).masked_scatter_(problem.labelled, labels)
         weights, own = self._weights(self._taught, targets, classes), {}
         for members in self._wide:
             taught = members[problem.labelled[members]]
-            present, numbers = targets[taught].unique(return_inverse=True)
-            renumbered = targets.index_put((taught,), numbers)
-            own[int(problem.groups[members[0]])] = (
-                present,
-                self._weights(chunks(taught, self._width), renumbered, len(present)),
-            )
+            theirs = targets.for_rows(self._positions[taught])
+            present, numbers = theirs.classes.unique(return_inverse=True)
+            part = self._weights(taught, theirs._replace(classes=numbers), len(present))
+            own[int(problem.groups[members[0]])] = present, part
 
         def predict(rows: Tensor) -> Tensor:
             sizes, starts = self._sizes[rows], self._starts[:, rows]
@@ -114,8 +113,10 @@ class Ridge:
                 fitted *= 1 + (self._shares[starts[0]] * alone)[:, None]
             entries = torch.repeat_interleave(sizes)
             ranks = torch.arange(len(entries), device=rows.device) - (sizes.cumsum(0) - sizes)[entries]
-            cells = entries * classes + targets[self._members[starts[1, entries] + ranks]]
-            add_rows(fitted.view(-1), cells, -self._shares[starts[0, entries] + ranks])
+            # An unlabelled member has a share of 0, so any target will do for it.
+            lent = targets.for_rows(self._positions[self._members[starts[1, entries] + ranks]])
+            cells, shares = entries[:, None] * classes + lent.classes, self._shares[starts[0, entries] + ranks]
+            add_rows(fitted.view(-1), cells.flatten(), (-shares[:, None] * lent.values).flatten())
             for group in problem.groups[rows[sizes == 0]].unique().tolist():
                 inside, (present, part) = (problem.groups[rows] == group).nonzero(), own[group]
                 fitted[inside, present] -= queries[inside[:, 0]] @ part.T
@@ -123,10 +124,13 @@ class Ridge:
 
         return predict
 
-    def learn(self, labels: Tensor) -> Table:
-        # The penalty shrinks a rare class's fit the most. This gives that back.
-        fitted, shrinking = self.fit(labels), (labels.bincount(minlength=len(self._problem.classes)) + 1).sqrt()
+    def scores(self, targets: Sparse, labels: Tensor) -> Table:
+        # The penalty shrinks the fit the most for a class that is rare among the labels [L]. This gives that back.
+        fitted, shrinking = self.fit(targets), (labels.bincount(minlength=len(self._problem.classes)) + 1).sqrt()
         return standardised(self._problem, lambda rows: fitted(rows).div_(shrinking))
+
+    def learn(self, lesson: Lesson) -> Table:
+        return self.scores(Sparse.one_hot(lesson.labels), lesson.labels)
 
 
 def _identity(size: int, like: Tensor) -> Tensor:

@@ -5,29 +5,53 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from care_core.method.experts.base import Expert, standardised
+from care_core.method.experts.base import Expert, Lesson, standardised
+from care_core.method.kernels import quick_linear
+from care_core.method.nearest import KEPT
 from care_core.method.problem import Problem
-from care_core.method.tables import Table, add_rows
+from care_core.method.tables import Table, add_rows, evenly, filled, take
 
-NEIGHBOURS = 20
+ENOUGH = 20  # All the nearest that were found vote. An image with fewer usable ones is searched again.
 TEMPERATURE = 0.04
-FLOOR = 0.01  # The vote of a class that no neighbour has.
+RIDGE = 0.3  # Added to each axis's variance, as a share of their mean. A small dataset shows little of the lesser ones.
 
 
 def build(problem: Problem) -> Iterator[Expert]:
     if (nearest := problem.searched().nearest) is None:
         return
-    similarities, rows = nearest.among(problem.labelled, problem.groups, NEIGHBOURS)
+    found, rows = nearest.among(problem.labelled, problem.groups, KEPT, ENOUGH)
     neighbours = (problem.labelled.cumsum(0) - 1)[rows]  # Positions among the labelled images.
-    shares = (similarities / TEMPERATURE).softmax(1).nan_to_num()
+    similarities, absent = _finer_similarities(problem, nearest.features, rows), ~found.isfinite()
+    # A class that no neighbour has gets the vote of the least similar one.
+    least = similarities.masked_fill(absent, 1).amin(1, keepdim=True)
+    shares = ((similarities - least) / TEMPERATURE).exp_().masked_fill_(absent, 0)
 
-    def learn(labels: Tensor) -> Table:
+    def learn(lesson: Lesson) -> Table:
         def scores(rows: Tensor) -> Tensor:
-            votes, classes = shares.new_full((len(rows), len(problem.classes)), FLOOR), len(problem.classes)
-            cells = torch.arange(len(rows), device=rows.device)[:, None] * classes + labels[neighbours[rows]]
+            votes, classes = shares.new_ones(len(rows), len(problem.classes)), len(problem.classes)
+            cells = torch.arange(len(rows), device=rows.device)[:, None] * classes + lesson.labels[neighbours[rows]]
             add_rows(votes.view(-1), cells.flatten(), shares[rows].flatten())
             return votes.log_()
 
         return standardised(problem, scores)
 
     yield Expert("neighbours", learn)
+
+
+def _finer_similarities(problem: Problem, features: Tensor, others: Tensor) -> Tensor:
+    """Each image's cosines with its `others` [N, K], once the features [N, D] are half whitened.
+
+    The strongest axes part the broad kinds of image, and would drown those that part look-alike classes.
+    """
+    width = features.shape[1]
+    sample = take(features, evenly(problem.rows[problem.train], width))
+    variances, axes = torch.linalg.eigh((sample.T @ sample).cpu().double())
+    metric = ((axes * (variances + RIDGE * variances.mean() + 1e-9).rsqrt()) @ axes.T).float().to(features.device)
+
+    def products(rows: Tensor, partners: Tensor) -> Tensor:
+        theirs = features.index_select(0, partners.flatten()).unflatten(0, partners.shape)
+        return torch.einsum("rkd,rd->rk", theirs, quick_linear(take(features, rows), metric))
+
+    lengths = filled(lambda rows: products(rows, rows[:, None]), problem.rows, width).clamp_(min=1e-12).sqrt_()
+    mixed = filled(lambda rows: products(rows, others[rows]), problem.rows, width * others.shape[1])
+    return mixed.div_(lengths * lengths[others, 0])

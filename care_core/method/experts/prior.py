@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 
-from torch import Tensor
-
 from care_core.method.classes import log_prior
-from care_core.method.experts.base import Expert
+from care_core.method.experts.base import Expert, Lesson
 from care_core.method.problem import Problem
 from care_core.method.tables import Table
 
 
 def build(problem: Problem) -> Iterator[Expert]:
-    def learn(labels: Tensor) -> Table:
-        prior = log_prior(labels.bincount(minlength=len(problem.classes)) + 1)
+    def learn(lesson: Lesson) -> Table:
+        prior = log_prior(lesson.labels.bincount(minlength=len(problem.classes)) + 1)
         return lambda rows: prior.expand(len(rows), -1)
 
-    yield Expert("prior", learn, sees_image=False)
+    yield Expert("prior", learn, votes=False)

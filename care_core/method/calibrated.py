@@ -43,7 +43,7 @@ def run(problem: Problem, session: Session) -> Outcome:
     del scores
     thin = (_witnesses(problem) < MIN_WITNESSES) | (not weighing.informed)
     unjudged = thin & (problem.given != UNLABELLED) & ~problem.verified
-    kept = problem.verified | unjudged | (problem.labelled & (not weighing.noise_is_evident))
+    kept = problem.verified | unjudged | (problem.labelled & (surveyed.blind or not weighing.noise_is_evident))
 
     consensus, posterior, labels = Chances.empty(given, classes), Chances.empty(given, classes), given.clone()
     votes = given.new_empty(len(experts), len(given))

@@ -14,25 +14,31 @@ from care_core.method.problem import Problem
 
 SIGNIFICANCE = 3  # Standard errors above chance.
 STRONG, WEAK = 0.09, 0.14  # Shares of images that are put in another class than their nearest neighbour.
+ERRORS_PER_PARTING = 2.5  # At most, for each such image.
+LEAST_WIDTH = 16  # With fewer features, the experts err in so orderly a way that it passes for noise.
 
 
 class Survey(NamedTuple):
     most_error: float  # The consensus may not expect to be wrong more often.
     strength: float  # Of the experts, from 0 to 1.
+    blind: bool  # Nothing can tell wrong labels from the experts' own mistakes.
 
 
 def look(problem: Problem, experts: Sequence[Expert], taught: Tensor, settled: Panel, rows: Tensor) -> Survey:
     """`taught` [E, R, C] are the scores of a sample, `rows`, from the given labels. `settled` has taught itself."""
     scores, from_names = settled.scores(rows).mean(0), rows.new_tensor([expert.from_names for expert in experts]).bool()
-    strength = 0.5
+    strength, by_agreement = 0.5, 1.0
     if problem.nearest is not None:
         # Experts that part close neighbours err about as often, and this takes no label to see.
         closest = problem.nearest.among(problem.labelled, problem.groups, 1)[1][rows, 0]
         parted = float((settled.predicted(closest) != scores.argmax(1)).float().mean())
         strength = min(1, max(0, (WEAK - parted) / (WEAK - STRONG)))
-    # Poor features mislead all the experts alike, so their agreement counts for less.
-    by_agreement = (2 - strength) * error_by_agreement(taught, from_names)
-    return Survey(min(error_by_borders(scores), by_agreement), strength)
+        # Poor features mislead all the experts alike, so their agreement counts only as far as neighbours bear it out.
+        differ = error_by_agreement(taught, from_names)
+        by_agreement = max(differ, min((2 - strength) * differ, ERRORS_PER_PARTING * parted))
+    by_borders = error_by_borders(scores)
+    narrow = not problem.predictions and sum(view.images.shape[1] for view in problem.views) < LEAST_WIDTH
+    return Survey(min(by_borders, by_agreement), strength, blind=narrow and by_borders >= 1)
 
 
 def beats_chance(predicted: Tensor, given: Tensor) -> bool:

@@ -47,8 +47,23 @@ def test_mistakes_that_gather_on_hard_items_are_found_in_a_small_dataset(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_weak_experts_do_not_make_such_labels_worse(seed):
-    before, after = wrong_after_human_mistakes(300, 1.8, 3, seed, seen=14)
+    before, after = wrong_after_human_mistakes(300, 1.8, 3, seed, seen=16)
     assert after <= before
+
+
+@pytest.mark.parametrize(("classes", "dims", "spread"), [(10, 4, 1.8), (10, 8, 1.8), (2, 8, 2), (3, 32, 4)])
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("named", [False, True])
+def test_clean_labels_survive_experts_that_are_misled_alike(classes, dims, spread, seed, named):
+    features, truth, centres = blobs((2000 // classes,) * classes, spread, seed, dims)
+    assert (relabel(truth, features, text_features=centres if named else None).labels != truth).mean() <= 0.01
+
+
+@pytest.mark.parametrize("dims", [2, 8])
+def test_a_few_features_are_enough_where_the_classes_lie_apart(dims):
+    truth = np.arange(600) % 3
+    features = 8 * (np.eye(3, dims) - 1 / 3)[truth] + np.random.default_rng(0).normal(size=(600, dims))
+    assert (relabel(corrupt(truth, 0.2), features).labels != truth).mean() < 0.02
 
 
 @pytest.mark.parametrize("spread", [1, 2, 3, 5, 100])

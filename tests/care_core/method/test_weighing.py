@@ -16,7 +16,7 @@ def test_a_small_class_that_lost_all_its_labels_does_not_hide_the_noise_in_the_r
     seeing = 4 * right + torch.randn(right.shape, generator=generator)
     misled = 3 * right + 2 * right.roll(1, 1) + 0.5 * torch.randn(right.shape, generator=generator)
     weighing = Weighing(
-        torch.stack([seeing, misled]), Survey(error_by_borders(seeing, blind=False), 1), given, truth < 0, generator
+        torch.stack([seeing, misled]), Survey(error_by_borders(seeing), 1, blind=False), given, truth < 0, generator
     )
     assert weighing.noise_is_evident
     assert ((weighing.noise.odds.sum(1) - 1)[:9] > 0.25).all()

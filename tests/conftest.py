@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -12,6 +13,8 @@ from care_core.service.store import Store
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis_settings.load_profile("seeded")
 lift_pillows_limit()
+# A script's background jobs ignore Ctrl-C, and so would the servers that the tests stop with it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 for name in [name for name in os.environ if name.startswith("CARE_")]:
     del os.environ[name]  # A developer's own store must never be a test's.

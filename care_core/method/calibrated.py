@@ -59,7 +59,7 @@ def run(problem: Problem, session: Session) -> Outcome:
             else:
                 surprises.append(_surprises(log_p, joint, given[part], kept[part]))
         session.on_round(labels[rows])
-        if surprises:
+        if number < ROUNDS:
             panel = learn(Lesson(labels[rows], Sparse(*map(torch.cat, zip(*surprises, strict=True))).for_rows(rows)))
             weighing.update(panel.scores(fitted))
 

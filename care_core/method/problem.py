@@ -63,6 +63,11 @@ class Problem:
         """[N]: the images whose given labels a method may learn from."""
         return self.train & (self.given != UNLABELLED)
 
+    @cached_property
+    def positions(self) -> Tensor:
+        """[N]: each labelled image's place among the labelled ones."""
+        return self.labelled.cumsum(0) - 1
+
     def has_label_in(self, names: list[str]) -> Tensor:
         """[N]: whether the given label is one of these classes."""
         return torch.isin(self.given, self.given.new_tensor([self.classes.index(name) for name in names]))

@@ -33,7 +33,7 @@ class Ridge:
     def __init__(self, features: Table, problem: Problem, penalty: float) -> None:
         self._features, self._problem = features, problem
         self._width = features(problem.rows[:1]).shape[1]
-        self._taught, self._positions = problem.rows[problem.labelled], problem.labelled.cumsum(0) - 1
+        self._taught = problem.rows[problem.labelled]
         columns = (features(rows).T.contiguous() for rows in chunks(self._taught, self._width))
         gram = sum((quick_linear(part, part) for part in columns), torch.zeros((), device=problem.given.device))
         identity = torch.eye(self._width, dtype=torch.float64)
@@ -98,7 +98,7 @@ class Ridge:
         weights, own = self._weights(self._taught, targets, classes), {}
         for members in self._wide:
             taught = members[problem.labelled[members]]
-            theirs = targets.for_rows(self._positions[taught])
+            theirs = targets.for_rows(problem.positions[taught])
             present, numbers = theirs.classes.unique(return_inverse=True)
             part = self._weights(taught, theirs._replace(classes=numbers), len(present))
             own[int(problem.groups[members[0]])] = present, part
@@ -114,7 +114,7 @@ class Ridge:
             entries = torch.repeat_interleave(sizes)
             ranks = torch.arange(len(entries), device=rows.device) - (sizes.cumsum(0) - sizes)[entries]
             # An unlabelled member has a share of 0, so any target will do for it.
-            lent = targets.for_rows(self._positions[self._members[starts[1, entries] + ranks]])
+            lent = targets.for_rows(problem.positions[self._members[starts[1, entries] + ranks]])
             cells, shares = entries[:, None] * classes + lent.classes, self._shares[starts[0, entries] + ranks]
             add_rows(fitted.view(-1), cells.flatten(), (-shares[:, None] * lent.values).flatten())
             for group in problem.groups[rows[sizes == 0]].unique().tolist():

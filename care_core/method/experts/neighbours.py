@@ -20,7 +20,7 @@ def build(problem: Problem) -> Iterator[Expert]:
     if (nearest := problem.searched().nearest) is None:
         return
     found, rows = nearest.among(problem.labelled, problem.groups, KEPT, ENOUGH)
-    neighbours = (problem.labelled.cumsum(0) - 1).int()[rows]  # Positions among the labelled images.
+    neighbours = problem.positions.int()[rows]
     similarities, absent = _finer_similarities(problem, nearest.features, rows), ~found.isfinite()
     # A class that no neighbour has gets the vote of the least similar one.
     least = similarities.masked_fill(absent, 1).amin(1, keepdim=True)

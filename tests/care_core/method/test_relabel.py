@@ -46,8 +46,9 @@ def test_mistakes_that_gather_on_hard_items_are_found_in_a_small_dataset(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_weak_experts_do_not_make_such_labels_worse(seed):
-    before, after = wrong_after_human_mistakes(300, 1.8, 3, seed, seen=16)
+@pytest.mark.parametrize("seen", [14, 16])
+def test_weak_experts_do_not_make_such_labels_worse(seed, seen):
+    before, after = wrong_after_human_mistakes(300, 1.8, 3, seed, seen)
     assert after <= before
 
 

@@ -24,14 +24,23 @@ def open_grid(page, job, query=""):
     expect(page.get_by_role("listbox", name="Images")).to_be_focused()
 
 
+def open_grid_and_catch_a_decision(page, job, handler):
+    """`handler` gets the request of the first decision, and the later ones pass.
+
+    Routing is on from before the page loads until it closes: Chromium switches it with a delay in an open page.
+    """
+    page.route("**/decisions", lambda route: route.continue_())
+    page.route("**/decisions", handler, times=1)
+    open_grid(page, job)
+
+
 def stamps(page):
     return page.locator(".stamp .tag")
 
 
 def test_keys_show_at_once_and_are_saved_in_order(page, job, verdicts):
-    open_grid(page, job)
     held = []
-    page.route("**/decisions", lambda route: held.append(route), times=1)
+    open_grid_and_catch_a_decision(page, job, lambda route: held.append(route))
     press(page, "a", "r", "ArrowLeft", "d", "a", "u")
     assert stamps(page).all_inner_texts() == ["Accepted", "Dropped"]
     verdicts()
@@ -47,9 +56,9 @@ def test_keys_show_at_once_and_are_saved_in_order(page, job, verdicts):
 
 
 def test_a_decision_that_is_not_saved_is_rolled_back(page, job, watch, verdicts):
-    open_grid(page, job)
+    refusal = {"status": 507, "json": {"detail": "The disk is full."}}
+    open_grid_and_catch_a_decision(page, job, lambda route: route.fulfill(**refusal))
     watch.expect_failed_request("507")
-    page.route("**/decisions", lambda route: route.fulfill(status=507, json={"detail": "The disk is full."}), times=1)
     press(page, "d", "a")
     expect(page.get_by_role("alert")).to_contain_text("was not saved. The disk is full.")
     expect(stamps(page)).to_have_text(["Accepted"])
@@ -57,9 +66,8 @@ def test_a_decision_that_is_not_saved_is_rolled_back(page, job, watch, verdicts)
 
 
 def test_a_decision_whose_answer_is_lost_is_stored_once(page, api, job, watch, verdicts):
-    open_grid(page, job)
+    open_grid_and_catch_a_decision(page, job, lambda route: route.fetch() and route.abort())
     watch.expect_failed_request("ERR_FAILED")
-    page.route("**/decisions", lambda route: route.fetch() and route.abort(), times=1)
     press(page, "d", "a")
     verdicts("drop", "accept")
     assert api.get(f"jobs/{job}/decisions").json()["total"] == 2

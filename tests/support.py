@@ -114,9 +114,16 @@ def drain(store):
                 pipeline.run(lease)
 
 
+_PORTS_GIVEN = set()
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Never one twice, since its server may not have taken it yet."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            if (port := listener.getsockname()[1]) not in _PORTS_GIVEN:
+                _PORTS_GIVEN.add(port)
+                return port
 
 
 class Service:

@@ -103,6 +103,9 @@ def test_a_job_that_fails_says_why_and_one_that_runs_is_cancelled(page, api, wat
     click(page, "Clean again")
     page.get_by_text("Change options").click()
     page.get_by_label("Protected classes").fill("red")
+    for label, slowest in (("Method", "care"), ("Tuning", "adaptformer")):  # So that it cannot end before the click.
+        page.get_by_label(label, exact=True).select_option(slowest)
+    page.get_by_label("Epochs", exact=True).fill("1000")
     click(page, "Start cleaning")
     click(page, "Cancel job")
     expect(page.get_by_text("This job was cancelled")).to_be_visible()

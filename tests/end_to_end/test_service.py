@@ -87,12 +87,14 @@ def test_the_papers_method_reads_descriptions(client, tmp_path):
 
 
 def test_a_dataset_that_cannot_be_cleaned(client, tmp_path):
-    dataset_id = upload(client, tmp_path, {"cat/a.png": picture()})
+    still_being_read = {f"cat/{number}.png": picture(seed=number) for number in range(2000)}
+    dataset_id = upload(client, tmp_path, still_being_read)
     job = client.create_job(dataset_id)
     with pytest.raises(JobFailedError, match="at least two classes"):
         client.wait(job.id, timeout=60)
     with pytest.raises(ServerError, match="at least two classes"):
         client.create_job(dataset_id)
+    client.delete_dataset(dataset_id)  # Later tests count on having some of these images to themselves.
 
 
 def test_a_small_job_passes_huge_ones_and_cancelling_frees_their_workers(service, client, tmp_path, tiny_clip):

@@ -48,10 +48,12 @@ def _finer_similarities(problem: Problem, features: Tensor, others: Tensor) -> T
     variances, axes = torch.linalg.eigh((sample.T @ sample).cpu().double())
     metric = ((axes * (variances + RIDGE * variances.mean() + 1e-9).rsqrt()) @ axes.T).float().to(features.device)
 
-    def products(rows: Tensor, partners: Tensor) -> Tensor:
+    def products(rows: Tensor) -> Tensor:
+        """[R, 1 + K]: with itself, then with its others."""
+        partners = torch.cat([rows[:, None], others[rows]], 1)
         theirs = features.index_select(0, partners.flatten()).unflatten(0, partners.shape)
         return torch.einsum("rkd,rd->rk", theirs, quick_linear(take(features, rows), metric))
 
-    lengths = filled(lambda rows: products(rows, rows[:, None]), problem.rows, width).clamp_(min=1e-12).sqrt_()
-    mixed = filled(lambda rows: products(rows, others[rows]), problem.rows, width * others.shape[1])
-    return mixed.div_(lengths * lengths[others, 0])
+    found = filled(products, problem.rows, width * (1 + others.shape[1]))
+    lengths = found[:, :1].clamp(min=1e-12).sqrt_()
+    return found[:, 1:].div_(lengths * lengths[others, 0])

@@ -12,6 +12,7 @@ from care_core.method.problem import Problem, View
 from care_core.method.tables import CHUNK_CELLS, Sparse, Table, add_rows, chunks, kept
 
 PENALTY = 0.6
+KNEE = 3  # In standard deviations of the scores: as high as a sure score stands among ten classes.
 
 
 def build(problem: Problem) -> Iterator[Expert]:
@@ -130,7 +131,17 @@ class Ridge:
         return standardised(self._problem, lambda rows: fitted(rows).div_(shrinking))
 
     def learn(self, lesson: Lesson) -> Table:
-        return self.scores(Sparse.one_hot(lesson.labels), lesson.labels)
+        scores = self.scores(Sparse.one_hot(lesson.labels), lesson.labels)
+        return lambda rows: _bent(scores(rows))
+
+
+def _bent(scores: Tensor) -> Tensor:
+    """Past the knee, scores grow only as their logarithm.
+
+    The fit estimates probabilities, and the consensus adds up logarithms. Among many classes, the few high scores would
+    otherwise set the expert's weight, and leave it little say between the likely classes and the rest.
+    """
+    return scores.clamp(min=KNEE).div_(KNEE).log_().mul_(KNEE).add_(scores.clamp(max=KNEE))
 
 
 def _identity(size: int, like: Tensor) -> Tensor:

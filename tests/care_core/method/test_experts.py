@@ -35,6 +35,21 @@ def test_ridge_equals_refitting_without_each_group(seed, group_count, entries):
         assert torch.allclose(fitted[inside], features[inside] @ weights, atol=1e-4)
 
 
+def test_among_many_classes_the_linear_expert_keeps_its_order_but_lowers_its_peaks():
+    features, truth, _ = blobs((10,) * 60, spread=0.5, dims=128)
+    view, everywhere = View("v", normalize(torch.tensor(features).float())), torch.ones(600, dtype=torch.bool)
+    labels = torch.tensor(truth)
+    problem = Problem(list(map(str, range(60))), [view], labels, everywhere, ~everywhere, torch.arange(600))
+    (expert,) = linear.build(problem)
+    scores = expert.learn(Lesson(labels))(problem.rows)
+    plain = linear.Ridge.of_view(view, problem).scores(Sparse.one_hot(labels), labels)(problem.rows)
+    assert torch.equal(scores.topk(3).indices, plain.topk(3).indices)
+    high = plain > 3
+    assert high.any(1).all()
+    assert torch.equal(scores[~high], plain[~high])
+    assert torch.allclose(scores[high], 3 + 3 * (plain[high] / 3).log())
+
+
 @pytest.mark.parametrize("group_count", [2, 40])
 @pytest.mark.parametrize("kind", [neighbours, surprises])
 def test_an_expert_never_sees_the_lesson_of_an_images_group(kind, group_count):

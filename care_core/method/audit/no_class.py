@@ -20,6 +20,7 @@ CLOSE = 0.02  # Distances below this are all alike.
 BASE, DISORDER, SECLUDED_DISORDER, REMOTENESS, FIT = -5.5, 3, 42, 1.2, -0.9
 FARTHEST, ISOLATION = 3, 2  # Few images of a class are more remote than this, so each step past it adds more.
 UNFAMILIAR = 2.5  # This remote, an image is unlike those that the experts' confidence was measured on.
+TYPICAL = 1  # Less remote than this, an image is as near to some class as that class's own images are.
 POSSIBLE, LIKELY, SURE = 0.25, 0.5, 0.95
 
 
@@ -54,7 +55,10 @@ def run(evidence: Evidence) -> Marks | None:
     scores = (odds + REMOTENESS * remoteness + ISOLATION * (remoteness - FARTHEST).clamp(min=0)).sigmoid().nan_to_num()
     scores = scores.masked_fill(problem.verified | outcome.unjudged, 0)
     doubtful = (scores > LIKELY) | ((scores > POSSIBLE) | (remoteness > UNFAMILIAR)) & ~evidence.undisputed
-    return Marks(scores > LIKELY, scores, review=doubtful, unfit=scores > SURE)
+    # A few images of a class can lie together and all have wrong labels. Unlike strangers, they unite the experts.
+    unanimous = torch.stack([vote == outcome.suggested for vote in outcome.votes.values()]).all(0)
+    at_home = unanimous & (remoteness < TYPICAL)
+    return Marks(scores > LIKELY, scores, review=doubtful, unfit=(scores > SURE) & ~at_home)
 
 
 def _fit(evidence: Evidence, voters: Tensor, shares: Tensor) -> Tensor:

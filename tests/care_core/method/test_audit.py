@@ -9,14 +9,19 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
+from torch.nn.functional import normalize
 
 from benchmarks.faults import copies, spoilt
 from care_core import relabel
 from care_core.datasets.picture import Picture
-from care_core.method.audit import looks
+from care_core.method import calibrated
+from care_core.method.audit import looks, no_class
+from care_core.method.audit.base import Evidence
+from care_core.method.audit.copies import find_copies
 from care_core.method.cleaning import Features, clean, pose
 from care_core.method.devices import choose
 from care_core.method.nearest import Nearest
+from care_core.method.problem import Problem, View
 from care_core.method.session import Session
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Report
@@ -174,6 +179,24 @@ def test_images_of_no_class_are_found_and_rare_classes_are_not(rate, clusters):
     assert set(result.actions[rows]) <= {"drop", "review"}
     assert (result.labels == labels)[result.actions == "drop"].all()
     assert (result.labels[: len(truth)] != truth).mean() < 0.01
+
+
+@pytest.mark.parametrize(("offset", "dissent", "dropped"), [(0.9, False, False), (0.9, True, True), (5, False, True)])
+def test_a_mislabelled_clump_is_not_dropped_from_a_class_that_all_experts_name(offset, dissent, dropped):
+    features, truth, centres = blobs(dims=128)
+    random = np.random.default_rng(4)
+    clump = centres[5] + offset * (random.normal(size=128) + 0.45 * random.normal(size=(6, 128)))
+    given = torch.tensor(np.r_[corrupt(truth, 0.1), 0, 1, 2, 3, 4, 6])
+    view, everywhere = View("v", normalize(torch.tensor(np.r_[features, clump]).float())), given >= 0
+    problem = Problem(list("abcdefgh"), [view], given, everywhere, ~everywhere, torch.arange(len(given))).searched()
+    outcome = calibrated.run(problem, Session(JobConfig()))
+    for labels in (outcome.suggested, *outcome.votes.values()):
+        labels[-6:] = 5
+    outcome.votes["neighbours"][-6:] += dissent
+    marks = no_class.run(Evidence(problem, find_copies(problem), outcome))
+    assert (marks.scores[-6:] > no_class.SURE).all()
+    assert marks.review[-6:].all()
+    assert marks.unfit[-6:].tolist() == [dropped] * 6
 
 
 @pytest.mark.parametrize("sizes", [(300, 300, 6, 4, 2, 1), (300, 100)])

@@ -9,11 +9,15 @@ from pathlib import Path
 
 from care_core.cli.display import print_dataset, print_report, progress_bar
 from care_core.cli.options import read_flags, read_options
+from care_core.datasets.documents import CORRECTED
 from care_core.errors import CareError, InputError
+from care_core.outputs import Output
 from care_core.schemas.config import JobConfig
-from care_core.schemas.reading import ExportName, ReadOptions
+from care_core.schemas.reading import EXPORT_FILES, ExportName, ReadOptions
 from care_core.schemas.report import Report
-from care_core.schemas.resources import DatasetInfo
+from care_core.schemas.resources import RESULT_FILES, DatasetInfo
+
+REPORT_PAGE, EXPORTS = "report.html", "exports"
 
 
 @dataclass(frozen=True)
@@ -25,11 +29,22 @@ class Order:
     table: Path | None = None
     exports: Sequence[ExportName] = ()
     changed_only: bool = False
+    overwrite: bool = False
+
+    @property
+    def output(self) -> Output:
+        return Output(self.overwrite, (self.path, self.table))
+
+    def targets(self) -> list[Path]:
+        """The files that may be replaced. The name of a corrected table is known only once the dataset is read."""
+        exports = [self.out / EXPORTS / EXPORT_FILES[name] for name in self.exports]
+        tables = (self.out / EXPORTS).glob(f"*{CORRECTED}*") if "table" in self.exports else ()
+        return [*(self.out / name for name in (*RESULT_FILES, REPORT_PAGE)), *exports, *tables]
 
     @property
     def exports_folder(self) -> Path:
         """A folder of their own, so that a `csv` of the changed rows does not replace `labels.csv`."""
-        folder = self.out / "exports"
+        folder = self.out / EXPORTS
         folder.mkdir(exist_ok=True)
         return folder
 
@@ -39,9 +54,8 @@ class Order:
 
 
 def run(args: argparse.Namespace) -> None:
-    order = Order(
-        args.path, args.out, read_flags(args), read_options(args), args.labels, args.export, args.changed_only
-    )
+    config, options = read_flags(args), read_options(args)
+    order = Order(args.path, args.out, config, options, args.labels, args.export, args.changed_only, args.overwrite)
     clean(order, args.server)
 
 
@@ -49,7 +63,7 @@ def clean(order: Order, server: str | None) -> None:
     for path in filter(None, (order.path, order.table)):
         if not path.exists():
             raise InputError(f"There is no file or folder at {str(path)!r}.")
-    _check_out(order)
+    check_out(order)
     if server:
         written = _clean_remotely(order, server)
     else:
@@ -60,19 +74,14 @@ def clean(order: Order, server: str | None) -> None:
     print(f"Wrote {', '.join(str(path.relative_to(order.out)) for path in written)} to {order.out}")
 
 
-def _check_out(order: Order) -> None:
+def check_out(order: Order) -> None:
     """Finds out now, not after an hour's work."""
-    out, labels = order.out.resolve(), order.out.resolve() / "labels.csv"
-    inputs = [path.resolve() for path in (order.path, order.table) if path]
-    at_risk = labels in inputs or (bool(order.exports) and any(path.is_relative_to(out / "exports") for path in inputs))
-    if labels.is_relative_to(inputs[0]) and labels.is_file():
-        with labels.open("rb") as stream:
-            at_risk |= not stream.readline().startswith(b"file,split,given_label,")  # An earlier result may go.
-    if at_risk:
-        raise InputError("The results would overwrite the dataset's own files. Choose another --out.")
+    order.output.check(*order.targets())
+    out, exports = order.out.resolve(), order.out / EXPORTS
     try:
         out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
+        for folder in (out, exports) if order.exports and exports.exists() else (out,):
+            tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"Results cannot be written to {str(order.out)!r}: {error.strerror}.") from None
 
@@ -97,7 +106,10 @@ def _clean_remotely(order: Order, server: str) -> list[Path]:
                 client.cancel(job.id)
             raise
         return [
-            *client.download(job.id, order.out),
-            client.save(job.id, "report.html", order.out),
-            *(client.export(job.id, name, order.exports_folder, order.changed_only) for name in order.exports),
+            *client.download(job.id, order.out, order.overwrite),
+            client.save(job.id, REPORT_PAGE, order.out, order.overwrite),
+            *(
+                client.export(job.id, name, order.exports_folder, order.changed_only, order.overwrite)
+                for name in order.exports
+            ),
         ]

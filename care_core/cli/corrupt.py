@@ -16,6 +16,7 @@ from care_core.datasets.ingest import Entry
 from care_core.datasets.writers.folders import plan_folders
 from care_core.datasets.writers.names import image_name
 from care_core.errors import InputError
+from care_core.outputs import Output
 from care_core.service.settings import Settings
 
 
@@ -23,8 +24,8 @@ def run(args: argparse.Namespace) -> None:
     if not (0 <= args.rate <= 1 and 1 <= args.imbalance < float("inf") and args.seed >= 0):
         raise InputError("--rate must be from 0 to 1, --imbalance 1 or more, and --seed 0 or more.")
     archive, truth_file = args.out / "dataset.zip", args.out / "truth.json"
-    if archive.resolve() == args.path.resolve():
-        raise InputError(f"The copy would overwrite {archive}. Choose another --out.")
+    output = Output(args.overwrite, (args.path, args.labels))
+    output.check(archive, truth_file)
     args.out.mkdir(parents=True, exist_ok=True)
     limits = Settings.load()
     with opened(args.path, args.out, limits, read_options(args), args.labels) as (contents, read):
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
         copies += [(image, image.label) for image in contents.images if image.split != "train" and image.label]
         truth = {}
         folders, manifest = plan_folders([item.name for item in contents.classes], has_splits=True)
-        with zipfile.ZipFile(archive, "w") as target:
+        with output.file(args.out, lambda: archive) as stream, zipfile.ZipFile(stream, "w") as target:
             if manifest:
                 target.writestr(MANIFEST, manifest)
             # Shuffled numbers, since a name or a position could give the true class away.
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> None:
                 file = f"{image.split}/{folders[label]}/{number:07}{image_name(image.file, data)[1]}"
                 target.writestr(file, data)
                 truth[file] = image.label
-    truth_file.write_text(json.dumps(truth, indent=0))
+    output.write(truth_file, [json.dumps(truth, indent=0).encode()])
     sizes = np.bincount(labels[kept])
     print(
         f"Kept {len(kept):,} of {len(taught):,} training images, from {sizes.max():,} to {sizes.min():,} in a class, "

@@ -9,7 +9,6 @@ from pathlib import Path
 from care_core.cli.clean import Order
 from care_core.cli.display import print_dataset, progress_bar
 from care_core.errors import JobFailedError
-from care_core.files import write_whole
 from care_core.schemas.resources import ACTIVE, WorkInfo
 from care_core.service import datasets, exports, jobs, results, runner, uploads
 from care_core.service.downloads import Download
@@ -40,17 +39,15 @@ def clean_locally(order: Order) -> list[Path]:
         job_id = hashlib.sha256(os.fsencode(path) + order.config.model_dump_json().encode()).hexdigest()[:32]
         jobs.create(store, dataset.id, order.config, job_id)
         _work_on(store, launcher, Job, job_id)
-        written = [_save(make(store, job_id), order.out) for make in results.FILES]
+        written = [_save(order, make(store, job_id), order.out) for make in results.FILES]
         for export in order.exports:
-            written.append(
-                _save(exports.export(Results(store, job_id), export, order.changed_only), order.exports_folder)
-            )
+            file = exports.export(Results(store, job_id), export, order.changed_only)
+            written.append(_save(order, file, order.exports_folder))
         return written
 
 
-def _save(file: Download, folder: Path) -> Path:
-    write_whole(path := folder / Path(file.name).name, file.chunks())
-    return path
+def _save(order: Order, file: Download, folder: Path) -> Path:
+    return order.output.write(folder / Path(file.name).name, file.chunks())
 
 
 def _scratch_store(folder: Path) -> Store:

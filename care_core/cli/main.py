@@ -89,6 +89,8 @@ def build_parser() -> argparse.ArgumentParser:
         options.add_reading_flags(reader)
     for exporter in (clean, export):
         exporter.add_argument("--changed-only", action="store_true", help="Export only the images that changed.")
+    for writer in (clean, export, predict, onnx, demo, corrupt):
+        writer.add_argument("--overwrite", action="store_true", help="Also replace files that CARE did not write.")
     for cleaner in (clean, demo):
         cleaner.add_argument("--server", metavar="URL", help="Use a running service instead of this machine.")
         options.add_flags(cleaner)

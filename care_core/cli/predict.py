@@ -19,9 +19,9 @@ from care_core.datasets import labels_csv
 from care_core.datasets.ingest import Entry, Skipped, ingest
 from care_core.datasets.limits import Limits
 from care_core.errors import InputError, some
-from care_core.files import write_whole
 from care_core.method.portable.adapter import load_adapter
 from care_core.method.portable.batches import Batch
+from care_core.outputs import Output
 from care_core.schemas.reading import ReadOptions
 from care_core.service.settings import Settings
 
@@ -36,7 +36,8 @@ class Source(NamedTuple):
 
 def run(args: argparse.Namespace) -> None:
     settings, options = Settings.load(), read_options(args)
-    _check_paths(args)
+    output = Output(args.overwrite, (args.adapter, args.labels, *args.paths))
+    _check_paths(args, output)
     adapter = load_adapter(args.adapter, encoders=args.encoders, device=settings.device, precision=settings.precision)
     batch = Batch(adapter.classes, adapter.description.class_map)
     with ExitStack() as stack:
@@ -62,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
         predictions = adapter.stream(_with_bar(files, total) if args.out else files, settings.max_pixels)
         chunks = labels_csv.write(batch.rows(islice(named, len(part.labels)), part) for part in predictions)
         if args.out:
-            write_whole(args.out, chunks)
+            output.write(args.out, chunks)
         else:
             sys.stdout.buffer.writelines(chunks)
     counts = batch.counts()
@@ -72,20 +73,13 @@ def run(args: argparse.Namespace) -> None:
         _say(f"Images labelled {some(counts.unknown_labels)} are marked for review: the model has no such class.")
 
 
-def _check_paths(args: argparse.Namespace) -> None:
+def _check_paths(args: argparse.Namespace, output: Output) -> None:
     if missing := [str(path) for path in (*args.paths, args.labels) if path and not path.exists()]:
         raise InputError(f"There is no file or folder at {some(missing)}.")
     if args.labels and (len(args.paths) > 1 or not _is_dataset(args.paths[0])):
         raise InputError("--labels goes with one folder or archive.")
     if args.out:
-        if args.out.is_dir():
-            raise InputError(f"--out names the CSV file to write, and {str(args.out)!r} is a folder.")
-        if args.out.exists() and any(
-            path and path.samefile(args.out) for path in (args.adapter, args.labels, *args.paths)
-        ):
-            raise InputError(
-                f"The predictions would overwrite {str(args.out)!r}, which is an input. Choose another --out."
-            )
+        output.check(args.out)
         args.out.parent.mkdir(parents=True, exist_ok=True)
 
 

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 from care_core.client import uploading
 from care_core.client.transport import Transport
 from care_core.errors import JobFailedError
+from care_core.outputs import Output
 from care_core.schemas.config import JobConfig
 from care_core.schemas.predictions import PredictionInfo
 from care_core.schemas.reading import ExportName, ReadOptions
@@ -31,7 +32,8 @@ class Client:
         client.wait(job.id)
         client.download(job.id, "out")
 
-    `key` is an API key. By default, it is the environment's CARE_API_KEY.
+    `key` is an API key. By default, it is the environment's CARE_API_KEY. A method that writes a file replaces only
+    one that CARE wrote, unless it is given `overwrite=True`.
     """
 
     def __init__(self, url: str = "http://127.0.0.1:8000", timeout: float = 120, key: str | None = None) -> None:
@@ -101,32 +103,44 @@ class Client:
     def report(self, job_id: str) -> Report:
         return Report(**self._json("GET", f"/v1/jobs/{job_id}/report.json"))
 
-    def download(self, job_id: str, folder: Place) -> list[Path]:
+    def download(self, job_id: str, folder: Place, overwrite: bool = False) -> list[Path]:
         """Writes `labels.csv`, `report.json` and `adapter.safetensors` into the folder."""
+        Output(overwrite).check(*(Path(folder, name) for name in RESULT_FILES))
         Path(folder).mkdir(parents=True, exist_ok=True)
-        return [self.save(job_id, name, folder) for name in RESULT_FILES]
+        return [self.save(job_id, name, folder, overwrite) for name in RESULT_FILES]
 
-    def save(self, job_id: str, name: str, target: Place) -> Path:
+    def save(self, job_id: str, name: str, target: Place, overwrite: bool = False) -> Path:
         """Writes one of a job's files, such as `report.html` or `model-card.md`, to a path or into a folder."""
-        return self._transport.save(f"/v1/jobs/{job_id}/{name}", Path(target))
+        return self._transport.save(f"/v1/jobs/{job_id}/{name}", Path(target), overwrite)
 
-    def export(self, job_id: str, name: ExportName, target: Place, changed_only: bool = False) -> Path:
+    def export(
+        self, job_id: str, name: ExportName, target: Place, changed_only: bool = False, overwrite: bool = False
+    ) -> Path:
         """Writes the corrected dataset in another format, to a path or into a folder."""
-        return self._transport.save(f"/v1/jobs/{job_id}/exports/{name}", Path(target), changed_only=changed_only)
+        route = f"/v1/jobs/{job_id}/exports/{name}"
+        return self._transport.save(route, Path(target), overwrite, changed_only=changed_only)
 
-    def onnx(self, job_id: str, target: Place) -> Path:
+    def onnx(self, job_id: str, target: Place, overwrite: bool = False) -> Path:
         """Has a worker convert the job's model, and writes `model.onnx` to a path or into a folder."""
+        _check_target(target, "model.onnx", overwrite)
         self._transport.request("POST", route := f"/v1/jobs/{job_id}/onnx")
         _poll(lambda: WorkInfo(**self._json("GET", route)), None, None)
-        return self.save(job_id, "model.onnx", target)
+        return self.save(job_id, "model.onnx", target, overwrite)
 
     def predict(
-        self, job_id: str, path: Place, target: Place, table: Place | None = None, **options: Any
+        self,
+        job_id: str,
+        path: Place,
+        target: Place,
+        table: Place | None = None,
+        overwrite: bool = False,
+        **options: Any,
     ) -> PredictionInfo:
         """Has the job's model label new images, or check labelled ones, and writes their `labels.csv` to `target`."""
+        _check_target(target, "labels.csv", overwrite, path, table)
         route = f"/v1/predictions/{self._send(f'/v1/jobs/{job_id}/predictions', Path(path), table, options)['id']}"
         info = _poll(lambda: PredictionInfo(**self._json("GET", route)), None, None)
-        self._transport.save(f"{route}/labels.csv", Path(target))
+        self._transport.save(f"{route}/labels.csv", Path(target), overwrite)
         return info
 
     def review(self, job_id: str, **query: Any) -> Page[ReviewItem]:
@@ -157,6 +171,11 @@ class Client:
             else:
                 files["source"] = None, source
             return self._json("POST", route, data=fields, files=files)
+
+
+def _check_target(target: Place, name: str, overwrite: bool, *inputs: Place | None) -> None:
+    output = Output(overwrite, [Path(given) for given in inputs if given])
+    output.check(Path(target, name) if Path(target).is_dir() else Path(target))
 
 
 def _poll(fetch: Callable[[], Info], on_progress: Watcher | None, timeout: float | None) -> Info:

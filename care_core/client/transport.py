@@ -12,7 +12,7 @@ from typing import IO, Any, TypeVar
 import httpx2 as httpx
 
 from care_core.errors import ServerError
-from care_core.files import whole_file
+from care_core.outputs import Output
 
 Value = TypeVar("Value")
 
@@ -75,15 +75,16 @@ class Transport:
     def json(self, method: str, path: str, **options: Any) -> Any:
         return self.request(method, path, **options).json()
 
-    def save(self, path: str, target: Path, **params: Any) -> Path:
+    def save(self, path: str, target: Path, overwrite: bool = False, **params: Any) -> Path:
         """Downloads to a file, or into a folder under the server's name. A broken download goes on where it stopped."""
-        known = httpx.Headers()
+        known, output = httpx.Headers(), Output(overwrite)
 
         def fetch(stream: IO[bytes]) -> None:
             start = stream.seek(max(0, stream.tell() - 1))  # The break may have come after the last byte.
             rest = {"Range": f"bytes={start}-", "If-Range": known["etag"]} if start else {}
             with self.stream("GET", path, params=params, headers=rest) as response:
                 known.update(response.headers)
+                output.check(name())
                 if response.status_code != httpx.codes.PARTIAL_CONTENT:
                     stream.truncate(stream.seek(0))
                 stream.writelines(response.iter_bytes())
@@ -93,6 +94,6 @@ class Transport:
             header["content-disposition"] = known["content-disposition"]
             return target / Path(header.get_filename("download")).name if target.is_dir() else target
 
-        with whole_file(target if target.is_dir() else target.parent, name) as stream:
+        with output.file(target if target.is_dir() else target.parent, name) as stream:
             self.patiently(lambda: fetch(stream), stream.tell)
         return name()

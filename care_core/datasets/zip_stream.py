@@ -7,6 +7,7 @@ from typing import cast
 from care_core.datasets.streams import CHUNK, Outlet, Spool
 
 EPOCH = (1980, 1, 1, 0, 0, 0)
+PERMISSIONS = 0o100644 << 16
 MEDIA_TYPE = "application/zip"
 
 
@@ -18,7 +19,7 @@ def zip_stream(files: Iterable[tuple[str, bytes | Iterable[bytes]]]) -> Iterator
         for name, data in files:
             entry = zipfile.ZipInfo(name, EPOCH)
             # Even without compression: some unzippers cannot find the end of a stored entry in a streamed zip.
-            entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16
+            entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, PERMISSIONS
             if isinstance(data, bytes):
                 archive.writestr(entry, data, compresslevel=0)
             else:

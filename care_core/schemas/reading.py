@@ -23,6 +23,18 @@ Layout = Literal[
 ExportName = Literal[
     "csv", "jsonl", "parquet", "probabilities", "table", "folders", "imagefolder", "label-studio", "cvat", "fiftyone"
 ]
+EXPORT_FILES: dict[ExportName, str] = {
+    "csv": "labels.csv",
+    "jsonl": "labels.jsonl",
+    "parquet": "labels.parquet",
+    "probabilities": "probabilities.npz",
+    "table": "tables.zip",  # A single table is named after the user's own.
+    "folders": "folders.zip",
+    "imagefolder": "imagefolder.zip",
+    "label-studio": "label-studio.json",
+    "cvat": "cvat.zip",
+    "fiftyone": "fiftyone.zip",
+}
 
 
 def _known_encoding(name: str) -> str:

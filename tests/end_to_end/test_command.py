@@ -41,6 +41,7 @@ def test_a_folder_an_archive_and_a_server_give_the_same_labels(tmp_path, tiny_cl
             assert "Changed 9 labels" in done.stdout
             assert "'red/[bold]broken.jpg': the file is empty" in done.stdout
             assert {path.name for path in (tmp_path / out).iterdir()} == {
+                ".care-written.json",
                 "labels.csv",
                 "report.json",
                 "report.html",

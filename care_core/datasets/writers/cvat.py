@@ -10,6 +10,7 @@ from care_core.datasets.writers.base import Export, File
 from care_core.datasets.writers.names import Names, image_name, safe
 from care_core.datasets.zip_stream import MEDIA_TYPE, zip_stream
 from care_core.errors import ConflictError, some
+from care_core.schemas.reading import EXPORT_FILES
 
 
 def _annotations(classes: list[str], subsets: list[str], images: Spool) -> Iterator[bytes]:
@@ -50,4 +51,4 @@ def write(export: Export) -> File:
             )
         yield "annotations.xml", _annotations(classes, subsets, images)
 
-    return File("cvat.zip", MEDIA_TYPE, lambda: zip_stream(files()))
+    return File(EXPORT_FILES["cvat"], MEDIA_TYPE, lambda: zip_stream(files()))

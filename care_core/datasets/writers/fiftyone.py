@@ -7,6 +7,7 @@ from care_core.datasets.tables.records import dump
 from care_core.datasets.writers.base import Export, File
 from care_core.datasets.writers.names import Names, image_name
 from care_core.datasets.zip_stream import MEDIA_TYPE, zip_stream
+from care_core.schemas.reading import EXPORT_FILES
 
 
 def _labels(classes: list[str], targets: Spool) -> Iterator[bytes]:
@@ -30,4 +31,4 @@ def write(export: Export) -> File:
         for split, folder in folders.items():
             yield f"{folder}labels.json", _labels(classes, targets[split])
 
-    return File("fiftyone.zip", MEDIA_TYPE, lambda: zip_stream(files()))
+    return File(EXPORT_FILES["fiftyone"], MEDIA_TYPE, lambda: zip_stream(files()))

@@ -8,6 +8,7 @@ from care_core.datasets.tables.records import dump
 from care_core.datasets.writers.base import Export, File
 from care_core.datasets.writers.names import Names, image_name, safe
 from care_core.datasets.zip_stream import MEDIA_TYPE, zip_stream
+from care_core.schemas.reading import EXPORT_FILES
 
 
 def plan_folders(classes: Sequence[str], has_splits: bool) -> tuple[dict[str, str], bytes | None]:
@@ -37,4 +38,4 @@ def write(export: Export) -> File:
             stem, suffix = image_name(row.file, data := export.results.image(row))
             yield names.unique(folder + stem, suffix, row.position), data
 
-    return File("folders.zip", MEDIA_TYPE, lambda: zip_stream(files()))
+    return File(EXPORT_FILES["folders"], MEDIA_TYPE, lambda: zip_stream(files()))

@@ -8,6 +8,7 @@ from care_core.datasets.tables.parquet import EXACT
 from care_core.datasets.writers.base import Export, File
 from care_core.datasets.writers.names import Names, image_name
 from care_core.datasets.zip_stream import MEDIA_TYPE, zip_stream
+from care_core.schemas.reading import EXPORT_FILES
 
 _COLUMNS = ("file_name", "label", "original_file")
 
@@ -34,4 +35,4 @@ def write(export: Export) -> File:
         for split, spool in records.items():
             yield f"{split}/metadata.parquet", _metadata(iter(spool))
 
-    return File("imagefolder.zip", MEDIA_TYPE, lambda: zip_stream(files()))
+    return File(EXPORT_FILES["imagefolder"], MEDIA_TYPE, lambda: zip_stream(files()))

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from care_core.datasets.rows import COLUMNS
 from care_core.datasets.tables.records import dump
 from care_core.datasets.writers.base import Export, File
+from care_core.schemas.reading import EXPORT_FILES
 
 
 def write(export: Export) -> File:
@@ -10,4 +11,4 @@ def write(export: Export) -> File:
         for page in export.pages():
             yield b"".join(dump(dict(zip(COLUMNS, row, strict=False))) + b"\n" for row in page)
 
-    return File("labels.jsonl", "application/jsonl", chunks)
+    return File(EXPORT_FILES["jsonl"], "application/jsonl", chunks)

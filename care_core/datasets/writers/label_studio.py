@@ -8,6 +8,7 @@ from care_core.datasets.readers.label_studio import choice
 from care_core.datasets.streams import gathered
 from care_core.datasets.tables.records import dump_list
 from care_core.datasets.writers.base import Export, File
+from care_core.schemas.reading import EXPORT_FILES
 
 
 def write(export: Export) -> File:
@@ -30,4 +31,4 @@ def write(export: Export) -> File:
                 "predictions": [{"model_version": "care", "score": score, "result": result}],
             }
 
-    return File("label-studio.json", "application/json", lambda: gathered(dump_list(tasks())))
+    return File(EXPORT_FILES["label-studio"], "application/json", lambda: gathered(dump_list(tasks())))

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from care_core.datasets.rows import COLUMNS
 from care_core.datasets.tables.parquet import MEDIA_TYPE
 from care_core.datasets.writers.base import Export, File
+from care_core.schemas.reading import EXPORT_FILES
 
 
 def write(export: Export) -> File:
@@ -15,4 +16,4 @@ def write(export: Export) -> File:
         pages = (list(zip(*page, strict=True))[: len(COLUMNS)] for page in export.pages() if page)
         return parquet_stream(schema, (pa.record_batch(columns, schema) for columns in pages))
 
-    return File("labels.parquet", MEDIA_TYPE, chunks)
+    return File(EXPORT_FILES["parquet"], MEDIA_TYPE, chunks)

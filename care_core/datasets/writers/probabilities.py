@@ -8,6 +8,7 @@ import numpy as np
 
 from care_core.datasets.writers.base import Export, File
 from care_core.datasets.zip_stream import zip_stream
+from care_core.schemas.reading import EXPORT_FILES
 
 
 def _array(kind: str, shape: tuple[int, ...], pages: Iterable[Any]) -> Iterator[bytes]:
@@ -32,4 +33,4 @@ def write(export: Export) -> File:
         wanted = (values[np.array([export.wants(row) for row in page], bool)] for page, values in pages)
         yield "probabilities.npy", _array("<f4", (count, len(classes)), wanted)
 
-    return File("probabilities.npz", "application/octet-stream", lambda: zip_stream(arrays()))
+    return File(EXPORT_FILES["probabilities"], "application/octet-stream", lambda: zip_stream(arrays()))

@@ -11,6 +11,7 @@ from care_core.datasets.writers.base import Export, File
 from care_core.datasets.writers.names import Names, safe
 from care_core.datasets.zip_stream import MEDIA_TYPE, zip_stream
 from care_core.errors import ConflictError
+from care_core.schemas.reading import EXPORT_FILES
 
 
 def _corrected(export: Export) -> Iterator[tuple[KeptTable, Corrections]]:
@@ -43,7 +44,7 @@ def write(export: Export) -> File:
                 yield names.unique("classes", ".txt"), [text.encode()]
 
     if len(tables) > 1 or (tables[0].key()[0]["names"] and next(_corrected(export))[1].needs_names):
-        return File("tables.zip", MEDIA_TYPE, lambda: zip_stream(files()))
+        return File(EXPORT_FILES["table"], MEDIA_TYPE, lambda: zip_stream(files()))
     stem, suffix = _split_name(tables[0].name.rpartition("/")[2])
     name = f"{stem.removesuffix(CORRECTED[:-1])}{CORRECTED}{suffix[1:]}"
     media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"

@@ -1,30 +1,17 @@
 import csv
 import io
 import os
-import signal
 
 import pytest
 
 from care_core import load_adapter
-from care_core.cli.main import main
-from tests.adapters import FILES, onnx_example, train
+from tests.adapters import FILES, onnx_example
 from tests.support import write_files, zipped
 
 
-@pytest.fixture(scope="module")
-def adapter(tmp_path_factory, tiny_clip):
-    return train(tmp_path_factory.mktemp("adapter") / "adapter", [tiny_clip], {"crimson": "red"}).path
-
-
 @pytest.fixture
-def care(adapter, capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
-
-    def run(command, *arguments):
-        return main([command, str(adapter), *map(str, arguments)]), *capsys.readouterr()
-
-    return run
+def care(adapter, command):
+    return lambda name, *arguments: command(name, adapter, *arguments)
 
 
 def table(text):

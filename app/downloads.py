@@ -63,7 +63,9 @@ def _version(request: Request, store: Store, job_id: str, file: Download) -> str
         return idempotency.fingerprint(file.blob)
     with store.db.read() as session:
         state = session.execute(select(Job.token, Dataset.revision).join(Dataset).where(Job.id == job_id)).first()
-    return idempotency.fingerprint(RELEASE, request.url.path, request.url.query, *(state or ()))
+    token, latest = state or (None, None)
+    revision = latest if file.revision is None else file.revision
+    return idempotency.fingerprint(RELEASE, request.url.path, request.url.query, token, revision)
 
 
 def _length(store: Store, file: Download, tag: str) -> int:

@@ -106,9 +106,11 @@ class Spool:
         return self._count
 
     def __iter__(self) -> Iterator[Any]:
-        self._file.seek(0)
+        offset = 0  # Its own, since several readers may take turns.
         for _ in range(self._count):
-            yield pickle.load(self._file)
+            self._file.seek(offset)
+            item, offset = pickle.load(self._file), self._file.tell()
+            yield item
 
 
 def gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:

@@ -51,7 +51,7 @@ def _numbered(files: Iterable[str]) -> bool:
 
 def _is_our_zip(path: Path) -> bool:
     with zipfile.ZipFile(path) as archive:
-        entries = archive.infolist()
+        entries = [entry for entry in archive.infolist() if not entry.is_dir()]
     stamp, streamed = (EPOCH, PERMISSIONS), 0x08
     is_export = all((one.date_time, one.external_attr) == stamp and one.flag_bits & streamed for one in entries)
     return is_export or (

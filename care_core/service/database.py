@@ -61,6 +61,13 @@ class Database:
             yield session
 
     @contextmanager
+    def snapshot(self) -> Iterator[Session]:
+        """Like `read`, but every query sees the same moment. On SQLite, any transaction does."""
+        engine = self.engine if self._sqlite else self.engine.execution_options(isolation_level="REPEATABLE READ")
+        with Session(engine, info={"owner": self.owner}) as session:
+            yield session
+
+    @contextmanager
     def write(self) -> Iterator[Session]:
         with Session(self._writer, expire_on_commit=False, info={"owner": self.owner}) as session, session.begin():
             yield session

@@ -16,6 +16,7 @@ class Download:
     media_type: str
     chunks: Callable[[], Iterator[bytes]]
     blob: str | None = None  # Its key, where the file is stored and not made on the way.
+    revision: int | None = None  # Of the decisions, where the file is made from a snapshot of them.
 
     @classmethod
     def of_blob(cls, store: Store, key: str, name: str, media_type: str = "application/octet-stream") -> Self:

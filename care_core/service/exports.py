@@ -9,4 +9,5 @@ from care_core.service.rows import Results
 
 def export(results: Results, name: ExportName, changed_only: bool = False) -> Download:
     """Checks at once, and streams later."""
-    return Download(*WRITERS[name](Export(results, results.dataset.tables or [], changed_only)))
+    dataset = results.dataset
+    return Download(*WRITERS[name](Export(results, dataset.tables or [], changed_only)), revision=dataset.revision)

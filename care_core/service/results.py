@@ -14,7 +14,8 @@ THUMBNAIL_SIDE = 112
 
 def labels(store: Store, job_id: str) -> Download:
     results = Results(store, job_id)
-    return Download("labels.csv", "text/csv", lambda: labels_csv.write(results.pages()))
+    revision = results.dataset.revision
+    return Download("labels.csv", "text/csv", lambda: labels_csv.write(results.pages()), revision=revision)
 
 
 def whole_report(store: Store, job_id: str) -> Report:

@@ -42,7 +42,7 @@ def conditions(job: Job, selection: Selection) -> list[ColumnElement[bool]]:
 
 
 def page(store: Store, job_id: str, selection: Selection, limit: int, offset: int = 0) -> Page[ReviewItem]:
-    with store.db.read() as session:
+    with store.db.snapshot() as session:
         job = jobs.succeeded(session, job_id)
         where = conditions(job, selection)
         matching = select(Result.position).where(*where)

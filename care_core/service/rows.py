@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import ColumnElement, Select, select
@@ -14,6 +15,7 @@ from care_core.service import jobs
 from care_core.service.class_map import ClassMap
 from care_core.service.images import ImageReader
 from care_core.service.models import Dataset, Decision, Finding, Image, Job, Result
+from care_core.service.snapshot import Snapshot, Standing
 from care_core.service.store import Store
 
 if TYPE_CHECKING:
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 ROWS_PER_PAGE = 5000
 CELLS_PER_PAGE = 2**21  # Of probabilities.
+UNDECIDED = Standing()
 
 
 def image_of(job: Job) -> ColumnElement[bool]:
@@ -31,47 +34,56 @@ def decision_on(job: Job) -> ColumnElement[bool]:
     return (Decision.dataset_id == job.dataset_id) & (Decision.position == Result.position) & Decision.live
 
 
-def joined(job: Job) -> Select[*tuple[Any, ...]]:
-    """Each of the job's results, with its image and the decision that stands."""
+def _with_images(job: Job) -> Select[*tuple[Any, ...]]:
     return (
         select(
             *(Image.file, Image.split, Image.label.label("original"), Image.offset, Image.size, Image.digest),
             *(Result.position, Result.given, Result.label, Result.suggested_label, Result.confidence, Result.action),
-            *(Decision.verdict, Decision.label.label("decided"), Decision.by, Decision.at),
         )
         .select_from(Result)
         .join(Image, image_of(job))
-        .outerjoin(Decision, decision_on(job))
         .where(Result.job_id == job.id)
     )
 
 
+def joined(job: Job) -> Select[*tuple[Any, ...]]:
+    """Each of the job's results, with its image and the decision that stands."""
+    columns = Decision.verdict, Decision.label.label("decided"), Decision.by, Decision.at
+    return _with_images(job).add_columns(*columns).outerjoin(Decision, decision_on(job))
+
+
 def final(row: Any, class_map: ClassMap) -> tuple[str | None, Action]:
     """The label and action of a row of `joined`."""
-    if row.verdict is None:
+    return _overlaid(row, row, class_map)
+
+
+def _overlaid(row: Any, decision: Standing, class_map: ClassMap) -> tuple[str | None, Action]:
+    if decision.verdict is None:
         return row.label, row.action
-    if row.verdict == "drop":
+    if decision.verdict == "drop":
         return row.given, "drop"
-    label = class_map(row.decided)
+    label = class_map(decision.decided)
     return label, "keep" if label == row.given else "relabel"
 
 
 class Results:
-    """Checks the job at once. Its rows are read later, a page at a time."""
+    """Checks the job and takes its decisions at once. Its rows are read later, a page at a time."""
 
     def __init__(self, store: Store, job_id: str) -> None:
-        with store.db.read() as session:
+        with store.db.snapshot() as session:
             self.job = jobs.succeeded(session, job_id)
             self.dataset = session.get_one(Dataset, self.job.dataset_id, options=[undefer("*")])
             self._class_map = jobs.class_map(session, self.job)
-        self.classes, self.image = self._class_map.classes, ImageReader(store, self.dataset)
-        self._store, self._page_size = store, min(ROWS_PER_PAGE, CELLS_PER_PAGE // len(self.classes) + 1)
+            self.classes = self._class_map.classes
+            self._page_size = min(ROWS_PER_PAGE, CELLS_PER_PAGE // len(self.classes) + 1)
+            self._decisions = Snapshot(session, self.dataset, self._page_size)
+        self._store, self.image = store, ImageReader(store, self.dataset)
 
     def read_pack(self, offset: int, size: int) -> bytes:
         return self.image.packed(offset, size)
 
     def pages(self) -> Iterator[list[Row]]:
-        return map(self._page, range(0, self.dataset.images, self._page_size))
+        return starmap(self._page, self._decisions)
 
     def probabilities(self) -> Iterator["NDArray[Any]"]:
         import numpy as np
@@ -83,7 +95,7 @@ class Results:
         parts = (blobs.read(key, start, size) for start in range(0, 4 * classes * self.dataset.images, size))
         return (np.frombuffer(part, "<f4").reshape(-1, classes) for part in parts)
 
-    def _page(self, start: int) -> list[Row]:
+    def _page(self, start: int, decisions: dict[int, Standing]) -> list[Row]:
         job, last = self.job, start + self._page_size - 1
         findings = (
             select(Finding.position, Finding.kind, Image.file)
@@ -97,16 +109,20 @@ class Results:
             for position, kind, file in session.execute(findings):
                 kinds[position].append(kind)
                 related[position] = related.get(position) or file
-            found = session.execute(joined(job).where(Result.position.between(start, last)).order_by(Result.position))
-            rows = [self._row(row, " ".join(kinds.get(row.position, ())), related.get(row.position)) for row in found]
+            found = _with_images(job).where(Result.position.between(start, last)).order_by(Result.position)
+            rows = [
+                self._row(row, decisions.get(at := row.position, UNDECIDED), kinds.get(at, []), related.get(at))
+                for row in session.execute(found)
+            ]
         if not rows:  # Breaking the download is better than a file that looks whole.
             raise ConflictError("The job was deleted during the download.")
         return rows
 
-    def _row(self, row: Any, findings: str, duplicate_of: str | None) -> Row:
-        label, action = final(row, self._class_map)
+    def _row(self, row: Any, decision: Standing, findings: list[str], duplicate_of: str | None) -> Row:
+        label, action = _overlaid(row, decision, self._class_map)
+        at = decision.at.isoformat(timespec="seconds") if decision.at else None
         return Row(
             *(row.file, row.split, row.original, label, row.suggested_label, row.confidence, action),
-            *(findings, duplicate_of, row.verdict, row.by, row.at and row.at.isoformat(timespec="seconds")),
+            *(" ".join(findings), duplicate_of, decision.verdict, decision.by, at),
             *(row.position, row.offset, row.size, row.digest),
         )

@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 from fastapi.testclient import TestClient
-from sqlalchemy import MetaData, insert
+from sqlalchemy import MetaData, insert, select
 
 from app.main import create_app
 from care_core.service import checks, keys, work
@@ -41,6 +41,16 @@ def test_a_write_that_fails_leaves_nothing_on_a_connection_that_reads_share(empt
             session.flush()
             raise KeyError
         assert keys.listed(store) == []
+
+
+def test_a_snapshot_sees_no_later_write(empty_store):
+    (store := Store(Settings(**empty_store()))).prepare()
+    with store.db.snapshot() as session:
+        assert session.scalars(select(Key.name)).all() == []
+        keys.create(store, "one")
+        assert session.scalars(select(Key.name)).all() == []
+    with store.db.read() as session:
+        assert session.scalars(select(Key.name)).all() == ["one"]
 
 
 def copy_store(request, source, target):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, ParseError, SubElement, tostring
 
 from defusedxml import DefusedXmlException, ElementTree
@@ -15,6 +15,27 @@ from care_core.datasets.tables.base import Editor, Table
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
+class Frame(NamedTuple):
+    """What CVAT calls an image. Only a project's images have a subset and a task."""
+
+    id: str
+    name: str
+    subset: str
+    task_id: str
+
+
+def frames(document: Document) -> Iterator[Frame]:
+    """One for each row of the table that `read` gave."""
+    return (Frame(*(image.get(name, "") for name in Frame._fields)) for image in _images(document))
+
+
+def _images(document: Document) -> Iterator[Element]:
+    for _, element in ElementTree.iterparse(document.open()):
+        if element.tag == "image":
+            yield element
+            element.clear()
+
+
 def _tags(image: Element) -> list[str]:
     return [tag.get("label", "") for tag in image.findall("tag")]
 
@@ -24,13 +45,11 @@ def read(document: Document, scene: Scene) -> Table | None:
         return None
     folder, rows = scene.hints(document).folder, []
     try:
-        for _, element in ElementTree.iterparse(document.open()):
-            if element.tag == "image":
-                name, subset = element.get("name", ""), element.get("subset", "")
-                places = (f"images/{subset}/{name}", f"images/{name}")
-                name = next((place for place in places if folder + place in scene.paths), name)
-                rows.append([name, _tags(element), split_of(subset)])
-                element.clear()
+        for image in _images(document):
+            name, subset = image.get("name", ""), image.get("subset", "")
+            places = (f"images/{subset}/{name}", f"images/{name}")
+            name = next((place for place in places if folder + place in scene.paths), name)
+            rows.append([name, _tags(image), split_of(subset)])
     except (ParseError, DefusedXmlException, LookupError, ValueError) as error:
         raise DamagedError(f"it is not plain, whole XML ({error})") from None
     return Table(["name", "tag", "subset"], lambda: enumerate(rows, start=1), file=0, labels=[1], exact=True)

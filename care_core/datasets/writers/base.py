@@ -1,7 +1,7 @@
 """What every writer is given, and what it returns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -47,10 +47,13 @@ class Export:
         """Without the images that a person dropped."""
         return (row for page in self.pages() for row in page if not row.dropped)
 
+    def whole(self) -> "Export":
+        return replace(self, changed_only=False)
+
     def tables(self) -> list[KeptTable]:
         return [KeptTable(stored, self.results.read_pack) for stored in self.stored_tables]
 
     def survey(self) -> tuple[list[str], list[str]]:
-        """The classes and the splits that the kept images have."""
-        found = {(row.label, row.split) for row in self.kept()}
+        """The classes and the splits of the whole dataset, so that `changed_only` shifts no number and no path."""
+        found = {(row.label, row.split) for row in self.whole().kept()}
         return sorted({label for label, _ in found if label}), sorted({split for _, split in found})

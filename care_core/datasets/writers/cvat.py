@@ -1,10 +1,16 @@
-"""CVAT for images 1.1, with a tag on each image: a task, or a project with a subset for each split."""
+"""CVAT for images 1.1, with a tag on each image: a task, or a project with a subset for each split.
+
+CVAT matches an uploaded image to a task's by its name, and failing that takes its `id` for the frame's number.
+"""
 
 from collections.abc import Iterable, Iterator
 from xml.sax.saxutils import escape, quoteattr
 
-from care_core.datasets.images import header
-from care_core.datasets.readers.cvat import NOT_IN_XML
+from care_core.datasets.class_folders import split_of
+from care_core.datasets.images import header, without_suffix
+from care_core.datasets.readers.cvat import NOT_IN_XML, Frame, frames
+from care_core.datasets.rows import Row
+from care_core.datasets.sources import relative
 from care_core.datasets.streams import Spool
 from care_core.datasets.writers.base import Export, File
 from care_core.datasets.writers.names import Names, image_name, safe
@@ -12,43 +18,96 @@ from care_core.datasets.zip_stream import MEDIA_TYPE, zip_stream
 from care_core.errors import ConflictError, some
 from care_core.schemas.reading import EXPORT_FILES
 
+NO_FRAME = 10**9  # Ids from here on are no task's frames, so CVAT refuses an unknown name and tags no other image.
+_MOST_BYTES = 240  # Of a name in a path, with room for a number and an ending.
 
-def _annotations(classes: list[str], subsets: list[str], images: Spool) -> Iterator[bytes]:
+
+def _annotations(classes: list[str], tasks: dict[str, str], images: Spool) -> Iterator[bytes]:
+    """`tasks` holds each task's subset, by its id."""
     names = (escape(name, {"\r": "&#13;"}) for name in classes)
     labels = "".join(f"<label><name>{name}</name><type>tag</type><attributes/></label>\n" for name in names)
-    tasks = "".join(
-        f"<task><id>{at}</id><name>{name}</name><subset>{name}</subset></task>\n" for at, name in enumerate(subsets)
+    listed = "".join(
+        f"<task><id>{escape(task)}</id><name>{escape(name)}</name><subset>{escape(name)}</subset></task>\n"
+        for task, name in tasks.items()
     )
+    subsets = escape("\n".join(sorted(set(tasks.values()))))
     meta = f"<name>care</name>\n<labels>\n{labels}</labels>\n"
-    meta = f"<project>{meta}<tasks>\n{tasks}</tasks></project>" if subsets else f"<task>{meta}</task>"
+    project = f"<project>{meta}<tasks>\n{listed}</tasks>\n<subsets>{subsets}</subsets></project>"
     yield b'<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n<version>1.1</version>\n'
-    yield f"<meta>{meta}</meta>\n".encode()
+    yield f"<meta>{project if tasks else f'<task>{meta}</task>'}</meta>\n".encode()
     yield from images
     yield b"</annotations>\n"
+
+
+def _own_frames(export: Export) -> dict[str, Frame]:
+    """By file, for the images that came from CVAT."""
+    own = {}
+    for table in export.tables():
+        if table.layout == "cvat":
+            files = {link.row: link.file for link in table.key()[1]}
+            own |= {file: frame for row, frame in enumerate(frames(table.document), 1) if (file := files.get(row))}
+    return own
+
+
+def _as_path(name: str) -> str:
+    """The name as it is, unless no file can have it or it would leave its folder."""
+    parts = name.split("/")
+    fits = max(len(part.encode()) for part in parts) <= _MOST_BYTES and not NOT_IN_XML.search(name)
+    return name if fits and relative(name) == name and "\\" not in name else "/".join(map(safe, parts))
+
+
+class _Frames:
+    """Gives each image its frame, and its path in the zip."""
+
+    def __init__(self, export: Export, splits: list[str]) -> None:
+        self._own, self._splits, self._names = _own_frames(export), splits, Names()
+        self._is_project = bool(set(splits) - {"train"}) or any(frame.subset for frame in self._own.values())
+        self._own_paths: set[str] = set()
+        for frame in self._own.values():
+            self._names.take(without_suffix(_folder(frame.subset) + frame.name))
+
+    def place(self, row: Row, data: bytes) -> tuple[Frame, str]:
+        own = self._own.get(row.file)
+        subset = row.split if self._is_project else ""
+        task = str(NO_FRAME + self._splits.index(row.split)) if subset else ""
+        if own and own.subset and (split_of(own.subset) or "train") == row.split:
+            subset, task = own.subset, own.task_id or task
+        name = own.name if own else row.file.removeprefix("images/").removeprefix(f"{subset}/")
+        path = _folder(subset) + _as_path(name)
+        if own and path not in self._own_paths:
+            self._own_paths.add(path)
+            self._names.take(without_suffix(path))
+        else:  # CVAT ignores the ending when it matches names.
+            path = self._names.unique(without_suffix(path), "", row.position) + image_name(row.file, data)[1]
+            name = path.removeprefix(_folder(subset))
+        return Frame((own and own.id) or str(NO_FRAME + row.position), name, subset, task), path
+
+
+def _folder(subset: str) -> str:
+    return f"images/{_as_path(subset)}/" if subset else "images/"
+
+
+def _image(frame: Frame, label: str | None, data: bytes) -> bytes:
+    width, height = header(data).size
+    names = " ".join(f"{name}={quoteattr(value)}" for name, value in frame._asdict().items() if value)
+    subset = f" subset={quoteattr(frame.subset)}" if frame.subset else ""  # A project's import reads it from the tag.
+    tag = f'<tag label={quoteattr(label)} source="manual"{subset}/>' if label else ""
+    return f'<image {names} width="{width}" height="{height}">{tag}</image>\n'.encode()
 
 
 def write(export: Export) -> File:
     classes, splits = export.survey()
     if unfit := [name for name in classes if NOT_IN_XML.search(name)]:
         raise ConflictError(f"XML cannot hold the control characters in {some(unfit)}. Rename them with class_map.")
-    subsets = splits if set(splits) - {"train"} else []
 
     def files() -> Iterator[tuple[str, bytes | Iterable[bytes]]]:
-        names, images = Names(), Spool()
-        for number, row in enumerate(export.kept()):
-            # Paths stay as they were, since CVAT matches uploaded annotations to a task's images by name.
-            folders = row.file.removeprefix("images/").removeprefix(f"{row.split}/" if subsets else "").split("/")[:-1]
-            top = f"images/{row.split}/" if subsets else "images/"
-            stem, suffix = image_name(row.file, data := export.results.image(row))
-            path = names.unique(top + "/".join([*map(safe, folders), stem]), "", row.position) + suffix
+        placer, images, tasks = _Frames(export, splits), Spool(), {}
+        for row in export.kept():
+            frame, path = placer.place(row, data := export.results.image(row))
             yield path, data
-            width, height = header(data).size
-            place = f'subset="{row.split}" task_id="{subsets.index(row.split)}"' if subsets else ""
-            tag = f'<tag label={quoteattr(row.label)} source="manual"/>' if row.label else ""
-            name = quoteattr(path.removeprefix(top))
-            images.append(
-                f'<image id="{number}" name={name} width="{width}" height="{height}" {place}>{tag}</image>\n'.encode()
-            )
-        yield "annotations.xml", _annotations(classes, subsets, images)
+            images.append(_image(frame, row.label, data))
+            if frame.subset:
+                tasks[frame.task_id] = frame.subset
+        yield "annotations.xml", _annotations(classes, tasks, images)
 
     return File(EXPORT_FILES["cvat"], MEDIA_TYPE, lambda: zip_stream(files()))

@@ -29,6 +29,7 @@ def write(export: Export) -> File:
             yield path + suffix, data
             targets[row.split].append((path.rpartition("/")[2], numbers[row.label] if row.label else None))
         for split, folder in folders.items():
-            yield f"{folder}labels.json", _labels(classes, targets[split])
+            if targets[split] or not folder:
+                yield f"{folder}labels.json", _labels(classes, targets[split])
 
     return File(EXPORT_FILES["fiftyone"], MEDIA_TYPE, lambda: zip_stream(files()))

@@ -26,10 +26,14 @@ def plan_folders(classes: Sequence[str], has_splits: bool) -> tuple[dict[str, st
 def write(export: Export) -> File:
     def files() -> Iterator[tuple[str, bytes]]:
         classes, splits = export.survey()
-        has_splits = bool(set(splits) - {"train"}) or all(row.file.startswith("train/") for row in export.kept())
+        has_splits = bool(set(splits) - {"train"}) or all(
+            row.file.startswith("train/") for row in export.whole().kept()
+        )
         (folders, manifest), names = plan_folders(classes, has_splits), Names()
-        for top, folder in product([f"{split}/" for split in splits] if has_splits else [""], folders.values()):
-            names.take(top + folder)
+        tops = [f"{split}/" for split in splits] if has_splits else [""]
+        empty = {top + folder for top, folder in product(tops, folders.values())}
+        for folder in empty:
+            names.take(folder)
         if manifest:
             yield MANIFEST, manifest
         for row in export.kept():
@@ -37,5 +41,8 @@ def write(export: Export) -> File:
             folder = (f"{row.split}/" if has_splits else "") + (f"{folders[row.label]}/" if row.label else "")
             stem, suffix = image_name(row.file, data := export.results.image(row))
             yield names.unique(folder + stem, suffix, row.position), data
+            empty.discard(folder[:-1])
+        # torchvision numbers a split's classes by the folders that it finds there.
+        yield from ((f"{folder}/", b"") for folder in sorted(empty))
 
     return File(EXPORT_FILES["folders"], MEDIA_TYPE, lambda: zip_stream(files()))

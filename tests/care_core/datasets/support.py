@@ -58,7 +58,7 @@ def tarred(files, mode="w", **header):
 def unzipped(data):
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         assert len(set(archive.namelist())) == len(archive.namelist())
-        return {name: archive.read(name) for name in archive.namelist()}
+        return {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
 
 
 def parquet(columns, metadata=None, **options):

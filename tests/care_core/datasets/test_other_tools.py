@@ -1,6 +1,7 @@
 """Files written by the real tools are read, and the real tools load our exports."""
 
 import io
+import zipfile
 
 import pytest
 from PIL import Image
@@ -120,3 +121,17 @@ def test_torchvision_loads_folders(tmp_path):
 
     splits = {split: ImageFolder(exported("folders", tmp_path) / split) for split in ("test", "train")}
     assert sorted((split, one.classes[label]) for split, one in splits.items() for _, label in one) == PAIRS
+
+
+def test_torchvision_numbers_the_classes_alike_in_every_split(tmp_path):
+    from torchvision.datasets import ImageFolder
+
+    files = ["train/Dress/a.png", "train/Hat/a.png", "train/Hat/b.png", "train/Shoes/a.png", "val/Shoes/a.png"]
+    cleaned = Cleaned(pictures(*files, "test/Bag/a.png"), {"train/Hat/b.png": "Shoes"})
+    for folder, changed_only in (("whole", False), ("changed", True)):
+        zipfile.ZipFile(io.BytesIO(cleaned.export("folders", changed_only))).extractall(tmp_path / folder)
+    targets = {"whole/train": [1, 2, 3, 3], "whole/validation": [3], "whole/test": [0], "changed/train": [3]}
+    for folder, wanted in targets.items():
+        loaded = ImageFolder(tmp_path / folder, allow_empty=True)
+        assert (loaded.class_to_idx, loaded.targets) == ({"Bag": 0, "Dress": 1, "Hat": 2, "Shoes": 3}, wanted)
+    assert [item.name for item in read_folder(tmp_path / "whole").classes] == ["Bag", "Dress", "Hat", "Shoes"]

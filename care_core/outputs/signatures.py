@@ -5,14 +5,14 @@ import json
 import mmap
 import re
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from care_core.datasets.class_folders import MANIFEST
 from care_core.datasets.rows import COLUMNS
 from care_core.datasets.zip_stream import EPOCH, PERMISSIONS
 
-_FIRST_COLUMNS = COLUMNS[:7]  # Release 0.1 had no others.
+_FEWEST_COLUMNS = 7  # Later releases added theirs at the end.
 
 
 def is_ours(path: Path) -> bool:
@@ -23,11 +23,15 @@ def is_ours(path: Path) -> bool:
         return False
 
 
+def _are_ours(columns: Sequence[str]) -> bool:
+    return tuple(columns) == COLUMNS[: max(len(columns), _FEWEST_COLUMNS)]
+
+
 def _unedited_labels(path: Path) -> bool:
     """A label that someone has corrected no longer follows from the rest of its row."""
     with path.open(newline="", encoding="utf-8") as stream:
         rows, mapped = csv.DictReader(stream), dict[str, str]()  # class_map may have renamed a given label.
-        if tuple(rows.fieldnames or ()) not in (COLUMNS, _FIRST_COLUMNS):
+        if not _are_ours(rows.fieldnames or []):
             return False
         for row in (row for row in rows if not row.get("decision")):
             action, label = row["action"], row["label"]
@@ -41,7 +45,7 @@ def _unedited_labels(path: Path) -> bool:
 def _has_our_columns(path: Path) -> bool:
     import pyarrow.parquet as pq
 
-    return tuple(pq.read_schema(path).names) == COLUMNS
+    return _are_ours(pq.read_schema(path).names)
 
 
 def _numbered(files: Iterable[str]) -> bool:

@@ -32,7 +32,7 @@ class Snapshot:
         )
         for start in self._starts:
             found = session.execute(live.where(Decision.position.between(start, start + page_size - 1)))
-            self._pages.append({position: Standing(*rest) for position, *rest in found})
+            self._pages.append({row.position: Standing._make(row[1:]) for row in found})
 
     def __iter__(self) -> Iterator[tuple[int, dict[int, Standing]]]:
         """Each page's first position, and its decisions by position."""

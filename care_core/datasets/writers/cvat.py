@@ -3,6 +3,7 @@
 CVAT matches an uploaded image to a task's by its name, and failing that takes its `id` for the frame's number.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from xml.sax.saxutils import escape, quoteattr
 
@@ -40,13 +41,14 @@ def _annotations(classes: list[str], tasks: dict[str, str], images: Spool) -> It
 
 
 def _own_frames(export: Export) -> dict[str, Frame]:
-    """By file, for the images that came from CVAT."""
-    own = {}
+    """By file, for the images that came from CVAT. An id that two tasks' files share means nothing, and is left out."""
+    own: dict[str, Frame] = {}
     for table in export.tables():
         if table.layout == "cvat":
             files = {link.row: link.file for link in table.key()[1]}
             own |= {file: frame for row, frame in enumerate(frames(table.document), 1) if (file := files.get(row))}
-    return own
+    counts = Counter(frame._replace(name="") for frame in own.values())
+    return {file: one if counts[one._replace(name="")] == 1 else one._replace(id="") for file, one in own.items()}
 
 
 def _as_path(name: str) -> str:
@@ -68,19 +70,19 @@ class _Frames:
 
     def place(self, row: Row, data: bytes) -> tuple[Frame, str]:
         own = self._own.get(row.file)
-        subset = row.split if self._is_project else ""
+        subset: str = row.split if self._is_project else ""
         task = str(NO_FRAME + self._splits.index(row.split)) if subset else ""
         if own and own.subset and (split_of(own.subset) or "train") == row.split:
             subset, task = own.subset, own.task_id or task
         name = own.name if own else row.file.removeprefix("images/").removeprefix(f"{subset}/")
-        path = _folder(subset) + _as_path(name)
-        if own and path not in self._own_paths:
-            self._own_paths.add(path)
-            self._names.take(without_suffix(path))
-        else:  # CVAT ignores the ending when it matches names.
-            path = self._names.unique(without_suffix(path), "", row.position) + image_name(row.file, data)[1]
-            name = path.removeprefix(_folder(subset))
-        return Frame((own and own.id) or str(NO_FRAME + row.position), name, subset, task), path
+        stem = without_suffix(path := _folder(subset) + _as_path(name))
+        suffix, number = path[len(stem) :] or image_name(row.file, data)[1], str(NO_FRAME + row.position)
+        if own and stem + suffix not in self._own_paths:
+            self._own_paths.add(stem + suffix)
+            self._names.take(stem)
+            return Frame(own.id or number, name, subset, task), stem + suffix
+        path = self._names.unique(stem, "", row.position) + suffix  # CVAT ignores the ending when it matches names.
+        return Frame(number, path.removeprefix(_folder(subset)), subset, task), path
 
 
 def _folder(subset: str) -> str:

@@ -41,6 +41,18 @@ def test_a_project_keeps_its_subsets_and_tasks():
     assert places(read(cleaned.export("cvat"))) == places(cleaned.contents)
 
 
+def test_a_videos_frames_are_named_without_their_ending():
+    files = pictures("images/frame_000004.PNG")
+    cleaned = Cleaned(files | annotations(('id="4" name="frame_000004"', "cat")))
+    assert exported(cleaned) == ([("4", "frame_000004", "cat")], files)
+
+
+def test_an_id_that_two_tasks_share_is_given_to_neither():
+    tasks = {f"{name}/annotations.xml": annotations((f'id="0" name="{name}.png"', "cat")) for name in "ab"}
+    files = pictures("a/images/a.png", "b/images/b.png") | {path: xml["annotations.xml"] for path, xml in tasks.items()}
+    assert exported(Cleaned(files))[0] == [("1000000000", "a.png", "cat"), ("1000000001", "b.png", "cat")]
+
+
 @pytest.mark.parametrize("name", ["../../a.png", "/home/me/a.png", "C:\\me\\a.png"])
 def test_a_name_that_is_no_path_stays_in_the_xml_alone(name):
     images, files = exported(Cleaned(pictures("a.png") | annotations((f'id="5" name="{name}"', "cat"))))

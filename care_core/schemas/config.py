@@ -80,11 +80,7 @@ class JobConfig(Options):
 
     @model_validator(mode="after")
     def _settle(self) -> Self:
-        implied: dict[str, Any] = dict(PAPER) if self.recipe == "paper" else {}
-        if "preset" in self.model_fields_set:
-            implied.pop("encoders", None)
-        if self.method == "ibc":
-            implied["epochs"] = 40
+        implied = self._implied(has_preset="preset" in self.model_fields_set)
         for name in implied.keys() - self.model_fields_set:
             setattr(self, name, copy(implied[name]))
         if self.k_values and len(self.k_values) != len(K_VALUES[self.k_form]):
@@ -95,6 +91,21 @@ class JobConfig(Options):
         if changed and self.method != "care":
             raise ValueError(f"only the method care takes {', '.join(changed)}")
         return self
+
+    def _implied(self, has_preset: bool) -> dict[str, Any]:
+        """The defaults that follow from other options."""
+        implied: dict[str, Any] = dict(PAPER) if self.recipe == "paper" else {}
+        if has_preset:
+            implied.pop("encoders", None)
+        if self.method == "ibc":
+            implied["epochs"] = 40
+        return implied
+
+    def choices(self) -> dict[str, Any]:
+        """The fewest options that resolve to these. What only follows from a recipe or a method is left out."""
+        usual = JobConfig().model_dump()
+        usual |= self._implied(has_preset=self.preset != usual["preset"])
+        return {name: value for name, value in self.model_dump(include=set(usual)).items() if value != usual[name]}
 
     @property
     def encoder_names(self) -> list[str]:

@@ -31,6 +31,7 @@ def create(store: Store, dataset_id: str, config: JobConfig, job_id: str | None 
             config=stored,
             class_map=config.class_map,
             tuned=config.tuning == "adaptformer",
+            stored_bytes=quotas.size_of(stored, config.class_map),
         )
         quotas.admit(session, store.settings, job)
     return JobInfo.model_validate(job)
@@ -40,7 +41,7 @@ def changed_config(store: Store, job_id: str, changes: dict[str, Any]) -> tuple[
     """A job's dataset, and its options with some changed."""
     with store.db.read() as session:
         job = find(session, Job, job_id)
-        kept = JobConfig.checked(**job.config).model_dump(exclude_defaults=True)
+        kept = JobConfig.checked(**job.config).choices()
     return job.dataset_id, JobConfig.checked(**kept | changes)
 
 

@@ -1,5 +1,7 @@
 """What one owner may store and queue. Whoever comes over loopback with no key has no quota."""
 
+import json
+
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -9,6 +11,12 @@ from care_core.service.models import Conversion, Dataset, Job, Key, Pack, Predic
 from care_core.service.settings import Settings
 
 COUNTED = (Job, Prediction, Conversion)
+STORING = (Dataset, *COUNTED)
+
+
+def size_of(*values: object) -> int:
+    """The bytes that these take in JSON columns."""
+    return sum(len(json.dumps(value)) for value in values if value)
 
 
 def stored_bytes(session: Session) -> int:
@@ -17,7 +25,7 @@ def stored_bytes(session: Session) -> int:
     sums = [
         select(func.sum(packs.c.size)),
         select(func.sum(func.coalesce(Upload.length, Upload.received))).where(Upload.owner == owner),
-        *(select(func.sum(model.stored_bytes)).where(model.owner == owner) for model in COUNTED),
+        *(select(func.sum(model.stored_bytes)).where(model.owner == owner) for model in STORING),
     ]
     return sum(int(session.scalar(total) or 0) for total in sums)
 
@@ -42,8 +50,9 @@ def admit(session: Session, settings: Settings, row: Work) -> None:
     """Adds new work, if its owner has room for it."""
     if session.scalar(select(Trash.id).where(Trash.id == row.id)):
         raise ConflictError("What this Idempotency-Key made is being deleted. Use another key.")
+    if row.stored_bytes or isinstance(row, COUNTED):
+        check_storage(session, settings, row.stored_bytes or 1)
     if (owner := session.info["owner"]) and isinstance(row, COUNTED):
-        check_storage(session, settings, 1)
         waiting = [select(func.count()).where(model.owner == owner, model.status.in_(ACTIVE)) for model in COUNTED]
         if sum(session.scalar(count) or 0 for count in waiting) >= settings.max_queued_jobs:
             raise TooManyError(

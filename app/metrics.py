@@ -62,6 +62,6 @@ def _work(session: Session) -> Iterator[GaugeMetricFamily]:
 
 def _stored(session: Session) -> GaugeMetricFamily:
     packs = select(Pack.key, Pack.size).distinct().subquery()
-    columns = [packs.c.size, Upload.received, *(model.stored_bytes for model in quotas.COUNTED)]
+    columns = [packs.c.size, Upload.received, *(model.stored_bytes for model in quotas.STORING)]
     total = sum(int(session.scalar(select(func.sum(column))) or 0) for column in columns)
-    return GaugeMetricFamily("care_stored_bytes", "Uploads, images and models in the blob store.", total)
+    return GaugeMetricFamily("care_stored_bytes", "Uploads, images, options and results.", total)

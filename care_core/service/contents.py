@@ -25,12 +25,18 @@ def clear(session: Session, dataset: Dataset) -> None:
     dataset.images, dataset.classes, dataset.notes, dataset.tables = 0, [], [], []
 
 
-def save(session: Session, dataset: Dataset, contents: Contents, parent: Dataset | None = None) -> None:
-    if parent:
-        contents = _added_to(session, parent, contents)
-        for model in INHERITED:
-            copy_rows(session, model, parent.id, dataset.id)
-        dataset.revision = parent.revision
+def inherit(session: Session, version: Dataset, parent: Dataset) -> None:
+    """Gives a version all that its parent holds: when its own images are saved, or sooner if the parent goes."""
+    for model in INHERITED:
+        copy_rows(session, model, parent.id, version.id)
+    for name in ("revision", "layout", "images", "classes", "notes", "tables"):
+        setattr(version, name, getattr(parent, name))
+
+
+def save(session: Session, dataset: Dataset, contents: Contents) -> None:
+    """A later version must have inherited already."""
+    if dataset.version > 1:
+        contents = _added_to(session, dataset, contents)
     parts: dict[type[Image | Skip | Mismatch], Sequence[Entry | Skipped | Unmatched]] = {
         Image: contents.images,
         Skip: contents.skipped,
@@ -39,8 +45,8 @@ def save(session: Session, dataset: Dataset, contents: Contents, parent: Dataset
     for table, rows in parts.items():
         start = _count(session, table, dataset.id)
         insert_all(session, table, (row._asdict() for row in rows), start, dataset_id=dataset.id)
-    dataset.root, dataset.layout = contents.root, parent.layout if parent else contents.layout
-    dataset.images = len(contents.images) + (parent.images if parent else 0)
+    dataset.root, dataset.layout = contents.root, dataset.layout if dataset.version > 1 else contents.layout
+    dataset.images += len(contents.images)
     dataset.classes = [item.model_dump() for item in contents.classes]
     dataset.notes, dataset.tables = contents.notes, contents.tables
 
@@ -53,11 +59,11 @@ def _count(session: Session, model: type[Pack | Image | Skip | Mismatch], datase
     return session.scalar(select(func.count()).where(model.dataset_id == dataset_id)) or 0
 
 
-def _added_to(session: Session, parent: Dataset, contents: Contents) -> Contents:
+def _added_to(session: Session, dataset: Dataset, contents: Contents) -> Contents:
     """The new images, with the classes, notes and tables of old and new together."""
-    held = {composed(image.file): image for image in entries(session, parent.id)}
-    spellings = {composed(name): name for name in parent.class_names}
-    shift = int(session.scalar(select(func.sum(Pack.size)).where(Pack.dataset_id == parent.id)) or 0)
+    held = {composed(image.file): image for image in entries(session, dataset.id)}
+    spellings = {composed(name): name for name in dataset.class_names}
+    shift = int(session.scalar(select(func.sum(Pack.size)).where(Pack.dataset_id == dataset.id)) or 0)
     images, skipped, clashes = [], list(contents.skipped), []
     for image in contents.images:
         label = image.label and spellings.get(composed(image.label), image.label)
@@ -74,9 +80,9 @@ def _added_to(session: Session, parent: Dataset, contents: Contents) -> Contents
     if not images:
         raise InputError("There is no readable image to add that the dataset does not hold already.")
 
-    classes = count_classes([*held.values(), *images], parent.class_names)
-    new = [item.name for item in classes[len(parent.class_names) :]]
-    note = f"Version {parent.version + 1} adds {len(images):,} images" + (
+    classes = count_classes([*held.values(), *images], dataset.class_names)
+    new = [item.name for item in classes[len(dataset.class_names) :]]
+    note = f"Version {dataset.version} adds {len(images):,} images" + (
         f", and the classes {some(new)}." if new else "."
     )
     return replace(
@@ -84,6 +90,6 @@ def _added_to(session: Session, parent: Dataset, contents: Contents) -> Contents
         images=images,
         skipped=skipped,
         classes=classes,
-        notes=[*parent.notes, note, *contents.notes],
-        tables=[*parent.tables, *(table | {"offset": table["offset"] + shift} for table in contents.tables)],
+        notes=[*dataset.notes, note, *contents.notes],
+        tables=[*dataset.tables, *(table | {"offset": table["offset"] + shift} for table in contents.tables)],
     )

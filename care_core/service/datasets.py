@@ -23,9 +23,10 @@ def add(store: Store, dataset: Dataset, file: str | None, table: str | None, *ot
             idempotency.check_repeat(earlier.request == dataset.request)
             return False
         if dataset.parent_id:
-            dataset.version = readable(session, dataset.parent_id).version + 1
+            dataset.version = readable(session, dataset.parent_id, lock=True).version + 1
         if file and not dataset.name:
             dataset.name = find(session, Upload, file).name
+        dataset.stored_bytes = quotas.size_of(dataset.options)
         for row in (dataset, *others):
             quotas.admit(session, store.settings, row)
         for upload_id in filter(None, (file, table)):
@@ -101,7 +102,9 @@ def read_again(store: Store, dataset_id: str, options: ReadOptions) -> DatasetIn
         if dataset.status == "failed":
             if not dataset.source and not session.scalar(select(Upload.id).where(Upload.dataset_id == dataset_id)):
                 raise ConflictError("This dataset's upload is no longer stored. Upload it again.")
-            dataset.options, dataset.attempts = wanted, 0
+            if (size := quotas.size_of(wanted)) > dataset.stored_bytes:
+                quotas.check_storage(session, store.settings, size - dataset.stored_bytes)
+            dataset.options, dataset.stored_bytes, dataset.attempts = wanted, size, 0
             work.requeue(dataset)
         elif wanted != dataset.options:
             raise ConflictError("Only a dataset that failed can be read again. Upload it again with these options.")

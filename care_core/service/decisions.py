@@ -72,10 +72,10 @@ def standing(session: Session, dataset_id: str) -> list[Decision]:
 
 
 def _with_later_versions(session: Session, job: Job) -> list[Dataset]:
-    """Locked. An image keeps its position in them."""
+    """Those that have inherited its images, locked. An image keeps its position in them."""
     versions = [find(session, Dataset, job.dataset_id, lock=True)]
     for dataset in versions:
-        children = select(Dataset).where(Dataset.parent_id == dataset.id, Dataset.status == "succeeded")
+        children = select(Dataset).where(Dataset.parent_id == dataset.id, Dataset.images > 0)
         versions += session.scalars(children.order_by(Dataset.id).with_for_update())
     return versions
 

@@ -82,7 +82,7 @@ class Work(Owned):
     attempts: Mapped[int] = mapped_column(default=0)
     token: Mapped[str | None]  # Of the latest claim. It also names the folder of that attempt's blobs.
     lease_ends: Mapped[datetime | None]
-    stored_bytes: Mapped[int] = mapped_column(BigInteger, default=0)  # Of its result files, for the quota.
+    stored_bytes: Mapped[int] = mapped_column(BigInteger, default=0)  # Of its options and results, for the quota.
 
 
 class Dataset(Work):

@@ -7,7 +7,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from care_core.errors import ConflictError
-from care_core.service import features
+from care_core.service import contents, features
 from care_core.service.database import in_parts
 from care_core.service.models import (
     Assist,
@@ -45,6 +45,11 @@ def discard(session: Session, store: Store, row: Owned) -> tuple[Trash, bool]:
     for each in doomed:
         doomed += [other for other in _dependants(session, each) if other not in doomed]
     dataset_ids = [each.id for each in doomed if isinstance(each, Dataset)]
+    if isinstance(row, Dataset):
+        unread = select(Dataset).where(Dataset.parent_id == row.id, Dataset.images == 0)
+        for version in session.scalars(unread.order_by(Dataset.id).with_for_update()).all():
+            if version.version == row.version + 1:
+                contents.inherit(session, version, row)
     packs = set(session.scalars(select(Pack.key).where(Pack.dataset_id.in_(dataset_ids))))
     # Otherwise two versions that are deleted at once could each leave their shared pack to the other.
     sharers = select(Pack.key).where(Pack.key.in_(packs))
@@ -71,7 +76,10 @@ def discard(session: Session, store: Store, row: Owned) -> tuple[Trash, bool]:
         digests=digests,
         due=now() + timedelta(seconds=store.settings.lease_seconds),
     )
-    return session.merge(trash), any(map(_in_use, doomed))
+    # The worker of something that was deleted a moment ago may still be caching features of these same images.
+    unsettled = select(Trash.id).where(Trash.owner == row.owner, Trash.id != row.id).limit(1)
+    in_use = any(map(_in_use, doomed)) or bool(digests and session.scalar(unsettled))
+    return session.merge(trash), in_use
 
 
 def empty_trash(store: Store, early: bool = False) -> None:

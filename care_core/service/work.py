@@ -57,7 +57,7 @@ class Lease(Generic[AnyWork]):
                 raise LeaseLostError(f"This attempt at {self.model.kind} {self.id} is no longer wanted.")
             yield session, row
             if row.status == "succeeded" and self.model is not Dataset:  # Its packs are counted instead.
-                row.stored_bytes = self.store.blobs.size_below(self.folder)
+                row.stored_bytes += self.store.blobs.size_below(self.folder)
             row.lease_ends = _lease_end(self.store)
 
     def renew(self) -> None:

@@ -17,5 +17,4 @@ def run(lease: work.Lease[Conversion], reporter: Reporter) -> None:
         stream.write(data)
     with lease.write() as (session, conversion):
         quotas.check_storage(session, store.settings, len(data))
-        conversion.stored_bytes = len(data)
         work.finish(conversion, "succeeded")

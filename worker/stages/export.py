@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from care_core.schemas.config import TABLES
-from care_core.service import work
+from care_core.service import quotas, work
 from care_core.service.database import insert_all
 from care_core.service.models import Finding, Job, Result
 from worker.stages.load import JobState
@@ -26,6 +26,7 @@ def run(state: JobState) -> None:
             "device": str(state.compute),
             "seconds": state.reporter.seconds,
         }
+        job.stored_bytes += quotas.size_of(job.report)
         work.finish(job, "succeeded")
 
 

@@ -20,7 +20,8 @@ from worker.progress import Reporter
 def run(lease: work.Lease[Dataset], reporter: Reporter) -> None:
     store = lease.store
     with lease.write() as (session, dataset):
-        contents.clear(session, dataset)  # What an earlier reading found.
+        if dataset.version == 1:  # A later version that fails saves nothing of its own.
+            contents.clear(session, dataset)  # What an earlier reading found.
         options = ReadOptions.checked(**dataset.options)
         uploads = session.scalars(select(Upload).where(Upload.dataset_id == dataset.id)).all()
         free = quotas.free_bytes(session, store.settings)
@@ -30,14 +31,14 @@ def run(lease: work.Lease[Dataset], reporter: Reporter) -> None:
     size = store.blobs.size(pack_key)
 
     with lease.write() as (session, dataset):
-        parent = None
-        if dataset.version > 1:
+        if dataset.version > 1 and not dataset.images:
             parent = session.get(Dataset, dataset.parent_id or "", with_for_update=True)
             if not parent or parent.version != dataset.version - 1:
                 raise InputError("The dataset that these images were to be added to has been deleted.")
-        contents.save(session, dataset, found, parent)
+            contents.inherit(session, dataset, parent)
+        contents.save(session, dataset, found)
         try:
-            if not parent and not (dataset.batch and found.images):  # Those may have one class, or none.
+            if dataset.version == 1 and not (dataset.batch and found.images):  # Those may have one class, or none.
                 found.check(store.settings)
         except InputError as error:  # What was found is kept, since it often explains the failure.
             work.finish(dataset, "failed", str(error))

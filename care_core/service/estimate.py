@@ -8,7 +8,8 @@ from care_core.service.models import Dataset, Job
 
 # On two cores: see docs/speed.md.
 START_SECONDS = 15
-SECONDS_PER_IMAGE = 1 / 20 + 1 / 500  # Embedding it, and all the rest.
+EMBEDDING_SECONDS, OTHER_SECONDS = 1 / 20, 1 / 500  # For each image.
+SECONDS_PER_IMAGE = EMBEDDING_SECONDS + OTHER_SECONDS
 _RECENT_JOBS = 20
 _FEWEST_EMBEDDED = 500  # In a smaller job, loading the encoders hides their speed.
 

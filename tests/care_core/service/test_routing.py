@@ -8,7 +8,7 @@ from sqlalchemy import select, update
 from care_core.cli.worker import _has_gpu
 from care_core.schemas.config import JobConfig
 from care_core.service import datasets, jobs, routing, shards, work, workers
-from care_core.service.models import Assist, Dataset, Job, Worker, now
+from care_core.service.models import Assist, Conversion, Dataset, Job, Prediction, Worker, now
 from care_core.service.queue import Queue
 from care_core.service.settings import Settings
 from worker.tasks import Tasks
@@ -42,6 +42,39 @@ def test_heavy_jobs_go_to_a_gpu_where_there_is_one(store, images, tuning, gpu, q
     workers.announce(store, "other", gpu)
     job_id = post(store, images, tuning=tuning)
     assert work.take_unsent(store) == [(queue, "job", job_id)]
+
+
+GIANTS = [f"timm:vit_giant_patch14_dinov2.lvd142m@{1000 - step}" for step in range(8)]
+
+
+@pytest.mark.parametrize(
+    ("images", "options", "queue"),
+    [
+        (1000, {"encoders": GIANTS, "epochs": 1000}, routing.LARGE),
+        (10, {"encoders": GIANTS}, routing.LARGE),
+        (500, {"encoders": ["open_clip:ViT-L-14-336/openai"]}, routing.LARGE),
+        (500, {"encoders": ["timm:vit_base_patch14_dinov2.lvd142m"]}, routing.LARGE),
+        (500, {"encoders": ["open_clip:ViT-B-32/openai@1024"]}, routing.LARGE),
+        (1000, {"epochs": 1000}, routing.LARGE),
+        (1000, {"epochs": 200, "batch_size": 1}, routing.LARGE),
+        (2000, {"preset": "best"}, routing.LARGE),
+        (1000, {"preset": "best"}, routing.SMALL),
+        (4000, {"preset": "fast"}, routing.SMALL),
+        (100, {"encoders": ["timm:resnet50"], "epochs": 1000}, routing.SMALL),
+    ],
+)
+def test_the_lane_follows_the_work(store, images, options, queue):
+    job_id = post(store, images, **options)
+    assert work.take_unsent(store) == [(queue, "job", job_id)]
+
+
+@pytest.mark.parametrize(("encoders", "queue"), [([], routing.SMALL), (GIANTS, routing.LARGE)])
+def test_a_models_predictions_and_export_follow_its_encoders(store, encoders, queue):
+    job_id = post(store, 100, encoders=encoders)
+    with store.db.write() as session:
+        (job := session.get(Job, job_id)).status = "succeeded"
+        session.add_all([Prediction(job_id=job_id, dataset_id=job.dataset_id), Conversion(job_id=job_id)])
+    assert [message[0] for message in work.take_unsent(store)] == [queue, queue]
 
 
 def test_only_a_gpu_workers_large_lane_takes_gpu_work():

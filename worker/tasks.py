@@ -70,3 +70,4 @@ class Tasks:
     def _sweep(self) -> None:
         removal.empty_trash(self._store)
         uploads.expire(self._store)
+        self._queue.drop_consumed()

@@ -15,6 +15,7 @@ from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlalchemy.orm import Session
 
 from care_core.errors import CareError, InputError
+from care_core.service import backup
 from care_core.service.models import Base, Owned
 
 Value = TypeVar("Value")
@@ -73,7 +74,7 @@ class Database:
             yield session
 
     def migrate(self, revision: str = "head") -> None:
-        """Brings the schema up to date. Any number of processes may do so at once."""
+        """Brings the schema up to date, after copying a SQLite file. Any number of processes may do so at once."""
         from alembic import command, util
         from alembic.config import Config
 
@@ -88,16 +89,24 @@ class Database:
                 with connection.begin():
                     if not self._sqlite:
                         connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+                    elif (found := _revision(connection)) and found < _latest_revision():
+                        backup.copy_database(Path(str(self.engine.url.database)), found)
                     config.attributes["connection"] = connection
                     command.upgrade(config, revision)
         except util.CommandError as error:
             raise CareError(f"The database was written by a newer CARE ({error}). Upgrade CARE.") from None
 
+    def compact(self) -> None:
+        """Gives the space of deleted rows back to the disk. PostgreSQL's own vacuuming sees to that there."""
+        if self._sqlite:
+            with self._opened(self.engine) as connection:
+                for statement in ("VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):  # Outside any transaction.
+                    connection.connection.cursor().execute(statement)
+
     def check(self) -> None:
         """Raises unless the database answers, and its tables are this release's."""
         with self._opened(self.engine) as connection:
-            made = inspect(connection).has_table("alembic_version")
-            found = connection.scalar(text("SELECT version_num FROM alembic_version")) if made else None
+            found = _revision(connection)
         if found != (wanted := _latest_revision()):
             fix = "Upgrade CARE." if (found or "") > wanted else "Run `care migrate`."
             raise CareError(f"The tables are at revision {found or 'none'}, and this release needs {wanted}. {fix}")
@@ -111,6 +120,11 @@ class Database:
             fix = "Check its folder and disk" if self._sqlite else "Start its server"
             cause = str(error.orig).partition("\n")[0]
             raise CareError(f"{engine.url} cannot be opened: {cause}. {fix}, or mend CARE_DATABASE_URL.") from None
+
+
+def _revision(connection: Connection) -> str | None:
+    made = inspect(connection).has_table("alembic_version")
+    return connection.scalar(text("SELECT version_num FROM alembic_version")) if made else None
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection
+from contextlib import nullcontext
 from datetime import datetime
 
 from celery import Celery
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 
 class Queue:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store, self._in_sql = store, store.settings.broker_url.startswith("sqla")
         self.celery = Celery("care", broker=store.settings.broker_url, set_as_current=False)
         self.celery.conf.update(
             task_default_queue=routing.LARGE,
@@ -36,9 +37,12 @@ class Queue:
             self.celery.conf.broker_transport_options = {"socket_timeout": 10, "socket_connect_timeout": 5}
 
     def prepare(self) -> None:
-        """Checks the broker, and creates SQLite's tables before two processes can race to."""
+        """Checks the broker. One in SQL gets its tables here, from one process at a time."""
         try:
-            with self.celery.connection_for_write() as connection:
+            with (
+                self._store.starting() if self._in_sql else nullcontext(),
+                self.celery.connection_for_write() as connection,
+            ):
                 connection.ensure_connection(max_retries=0)
                 for queue in routing.QUEUES:
                     self.celery.amqp.queues[queue](connection.default_channel).declare()
@@ -46,6 +50,13 @@ class Queue:
             raise CareError(
                 f"The queue cannot be reached: {str(error).rstrip('.')}. Start its server, or mend CARE_BROKER_URL."
             ) from None
+
+    def drop_consumed(self) -> None:
+        """A broker in SQL only hides a message that it has delivered."""
+        if self._in_sql:
+            with self.celery.connection_for_write() as connection, connection.default_channel.session as session:
+                session.query(connection.default_channel.message_cls).filter_by(visible=False).delete()
+                session.commit()
 
     def dispatch(self, resend: Collection[str] = (), older_than: datetime | None = None) -> None:
         """Sends a message for all work that is ready. A message that is lost is sent again by an idle worker."""

@@ -1,5 +1,6 @@
 """Everything that the service keeps."""
 
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from typing import Self, TypeVar
 
@@ -8,6 +9,7 @@ from sqlalchemy.orm import Session
 from care_core.errors import CareError, NotFoundError
 from care_core.service.blobs import Blobs
 from care_core.service.database import Database
+from care_core.service.locks import locked
 from care_core.service.models import Owned, Work
 from care_core.service.settings import Settings
 
@@ -37,7 +39,12 @@ class Store:
         except OSError as error:
             raise CareError(f"The data folder cannot be made ({error}). Set CARE_DATA_DIR to another.") from None
         for database in {self.db, self.feature_db}:
-            database.migrate()
+            with self.starting() if database.engine.name == "sqlite" else nullcontext():
+                database.migrate()
+
+    def starting(self) -> AbstractContextManager[None]:
+        """A turn at making tables. SQLite fails, and does not wait, when two processes set up one new file."""
+        return locked(self.settings.data_dir / "start.lock")
 
 
 def find(session: Session, model: type[AnyOwned], work_id: str, lock: bool = False) -> AnyOwned:

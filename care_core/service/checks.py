@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from care_core.errors import CareError, some
 from care_core.parallel import ordered_map
 from care_core.service import workers
-from care_core.service.models import Job, Key, Pack, Upload, new_id
+from care_core.service.keys import in_use, listed
+from care_core.service.models import Job, Pack, Upload, new_id
 from care_core.service.queue import Queue
 from care_core.service.store import Store
 
@@ -101,18 +102,16 @@ def own_worker(store: Store) -> str:
 
 
 def keys(store: Store) -> str:
-    with store.db.read() as session:
-        count = session.scalar(select(func.count(Key.name)))
-    if store.settings.require_keys and not count:
-        raise CareError("Every request needs a key, and there is none yet. Make one with: care keys create NAME")
+    if not (count := len(listed(store))) and (store.settings.require_keys or in_use(store)):
+        raise CareError("Every request needs a key, and there is none. Make one with: care keys create NAME")
     return str(count or "none, so only this machine can use the service")
 
 
 def folders(store: Store) -> str:
-    listed = [str(place) for place in (*store.settings.source_roots, store.settings.model_dir) if place]
-    if absent := [place for place in listed if "://" not in place and not Path(place).is_dir()]:
+    places = [str(place) for place in (*store.settings.source_roots, store.settings.model_dir) if place]
+    if absent := [place for place in places if "://" not in place and not Path(place).is_dir()]:
         raise CareError(f"There is no folder at {some(absent)}. Mount it, or mend CARE_SOURCE_ROOTS or CARE_MODEL_DIR.")
-    return f"{len(listed)} listed for sources and models"
+    return f"{len(places)} listed for sources and models"
 
 
 READY: dict[str, Check] = {"database": database, "queue": queue, "blobs": blobs}

@@ -5,12 +5,15 @@ import re
 import secrets
 from collections.abc import Sequence
 
-from sqlalchemy import select, update
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
 
 from care_core.errors import ConflictError, InputError, NotFoundError
 from care_core.service import features
-from care_core.service.models import KINDS, Dataset, Image, Key, Owned, Prompt, Upload
+from care_core.service.models import KINDS, Dataset, Image, Key, Owned, Prompt, Upload, now
 from care_core.service.store import Store
+
+REVOKED = b""  # A revoked key's row stays, so that revoking the last one does not open the service to all.
 
 
 def _digest(secret: str) -> bytes:
@@ -23,9 +26,9 @@ def create(store: Store, name: str, owner: str | None = None) -> str:
         raise InputError("A name is up to 100 letters, digits, spaces and . @ + - _")
     secret = f"care_{secrets.token_urlsafe(32)}"
     with store.db.write() as session:
-        if session.get(Key, name):
+        if _live(session, name):
             raise ConflictError(f"There is a key named {name!r} already. Revoke it, or choose another name.")
-        session.add(Key(name=name, owner=owner or name, digest=_digest(secret)))
+        session.merge(Key(name=name, owner=owner or name, digest=_digest(secret), created_at=now()))
     return secret
 
 
@@ -36,20 +39,35 @@ def identify(store: Store, secret: str) -> Key | None:
 
 def listed(store: Store) -> Sequence[Key]:
     with store.db.read() as session:
-        return session.scalars(select(Key).order_by(Key.name)).all()
+        return session.scalars(select(Key).where(Key.digest != REVOKED).order_by(Key.name)).all()
 
 
 def revoke(store: Store, name: str) -> None:
     with store.db.write() as session:
-        if not (key := session.get(Key, name)):
+        if not (key := _live(session, name)):
             raise NotFoundError(f"There is no key named {name!r}.")
-        session.delete(key)
+        key.digest = REVOKED
+
+
+def in_use(store: Store) -> bool:
+    """Whether a key has been made since the last `reset`. Every request then needs one."""
+    with store.db.read() as session:
+        return session.scalar(select(Key.name).limit(1)) is not None
+
+
+def reset(store: Store) -> None:
+    with store.db.write() as session:
+        session.execute(delete(Key))
+
+
+def _live(session: Session, name: str) -> Key | None:
+    return session.scalar(select(Key).where(Key.name == name, Key.digest != REVOKED).with_for_update())
 
 
 def adopt(store: Store, owner: str) -> int:
     """Gives an owner all that was stored with no key, and returns the number of datasets."""
     with store.db.write() as session:
-        if not session.scalar(select(Key.name).where(Key.owner == owner)):
+        if not session.scalar(select(Key.name).where(Key.owner == owner, Key.digest != REVOKED)):
             raise NotFoundError(f"No key has the owner {owner!r}.")
         if any(session.scalar(select(m.id).where(m.owner == "", m.status == "running")) for m in KINDS.values()):
             raise ConflictError("Work that was posted with no key is running. Wait for it, or stop the workers.")

@@ -20,7 +20,7 @@ def as_owner(make_site, store):
 
 
 def test_every_route_with_no_key_and_with_another_owners(as_owner, make_site):
-    one, other, nobody = as_owner("one"), as_owner("other"), make_site(require_keys=True)
+    one, other, nobody = as_owner("one"), as_owner("other"), make_site()
     dataset = one.read()
     job, batch = one.clean(dataset), {"file": ("new.zip", zipped(colour_files(1, 0, seed=5)))}
     step = one.ok("POST", f"{job}/decisions", json={"verdict": "drop", "positions": [0]})
@@ -45,8 +45,7 @@ def test_every_route_with_no_key_and_with_another_owners(as_owner, make_site):
             sent["headers"] = TUS | {"Upload-Offset": "0"}
             assert (nobody.request(method, path, **sent).status_code == 401) == ((method, template) not in PUBLIC), path
             if resource:
-                for stranger in (other, make_site()):
-                    assert stranger.request(method, path, **sent).status_code == 404, (method, path)
+                assert other.request(method, path, **sent).status_code == 404, (method, path)
                 assert one.request(method, path.replace(ids[resource[1]], "%00"), **sent).status_code == 404, path
                 walked += 1
     assert walked > 30
@@ -70,6 +69,24 @@ def test_a_key_is_checked_before_the_body_is_read(make_site):
 @pytest.mark.parametrize("headers", [{"host": "care.test"}, {"x-forwarded-for": "192.0.2.1"}])
 def test_a_request_through_a_proxy_needs_a_key(make_site, headers):
     assert make_site(allowed_hosts=["care.test"]).get("/v1/jobs", headers=headers).status_code == 401
+
+
+def test_once_a_key_exists_every_request_needs_one(make_site, store):
+    proxied = make_site()  # A proxy that rewrites Host and adds no header looks just like this.
+    paths = ["/v1/datasets", f"/v1/datasets/{proxied.read(colour_files(2, 0))['id']}/images/0", "/metrics"]
+
+    def statuses():
+        return {proxied.get(path).status_code for path in paths}
+
+    assert statuses() == {200}
+    first = keys.create(store, "one")
+    assert statuses() == {401}
+    keys.revoke(store, "one")
+    assert (statuses(), keys.listed(store)) == ({401}, [])
+    second = keys.create(store, "one")
+    assert [make_site(key=key).get("/v1/jobs").status_code for key in (first, second)] == [401, 200]
+    keys.reset(store)
+    assert statuses() == {200}
 
 
 def test_cached_features_are_each_owners_own(as_owner, store):
@@ -107,11 +124,13 @@ def test_the_keys_command(make_site, data_dir):
     site = make_site(key=key)
     assert "the 1 datasets" in care("adopt", "team")
     assert site.ok("GET", f"{site.clean(dataset)}/report.json")["embedded"] == 0
-    assert local.ok("GET", "/v1/datasets")["total"] == 0
     assert care("list").startswith("laptop\towner team")
     assert not any(key.encode() in path.read_bytes() for path in data_dir.glob("care.sqlite*"))
     care("revoke", "laptop")
     assert site.get("/v1/jobs").status_code == 401
+    care("reset")
+    assert local.ok("GET", "/v1/datasets")["total"] == 0
+    assert local.get(f"/v1/datasets/{dataset['id']}").status_code == 404
 
 
 def test_the_quota_on_jobs_is_the_owners(as_owner):
@@ -138,6 +157,26 @@ def test_the_quota_on_storage(as_owner):
     assert "CARE_MAX_STORED_BYTES" in site.read(padded)["error"]
     site.ok("DELETE", f"/v1/datasets/{dataset['id']}")
     assert site.read()["status"] == "succeeded"
+
+
+def test_options_count_towards_the_quota(as_owner):
+    site = as_owner("one", max_stored_bytes=1_000_000)
+    dataset, failed = site.read(colour_files(2, 0)), site.read({"a.txt": b"text"})
+    names, before = ["x" * 996] * 600, site.ok("GET", "/v1/session")["stored_bytes"]  # 600,000 bytes of JSON.
+    job = site.ok("POST", "/v1/jobs", json=(body := {"dataset_id": dataset["id"], "verified": names}))
+    assert site.ok("GET", "/v1/session")["stored_bytes"] - before == pytest.approx(600_000, abs=2000)
+    site.ok("POST", f"/v1/jobs/{job['id']}/cancel")
+    for refused in (
+        site.post("/v1/jobs", json=body),
+        site.post(f"/v1/jobs/{job['id']}/again"),
+        site.post(f"/v1/datasets/{failed['id']}/read", json={"class_names": names}),
+        site.post("/v1/datasets", files={"file": ("a.zip", zipped({}))}, data={"class_names": names}),
+    ):
+        assert (refused.status_code, "CARE_MAX_STORED_BYTES" in refused.text) == (413, True)
+    site.ok("DELETE", f"/v1/jobs/{job['id']}")
+    assert site.ok("GET", "/v1/session")["stored_bytes"] == before
+    site.clean(dataset, verified=["red"] * 50_000)
+    assert site.ok("GET", "/v1/session")["stored_bytes"] > before + 350_000
 
 
 def test_a_server_folder_can_be_registered_only_below_a_root(make_site, tmp_path):

@@ -7,11 +7,12 @@ from tests.browser.support import check_view, click, press
 
 
 @pytest.fixture
-def remote(page, watch):
+def remote(page, watch, service):
     """The page as a proxy would pass it on, so that the service asks for a key."""
     page.set_extra_http_headers({"X-Real-IP": "192.0.2.1"})
     watch.expect_failed_request("401")
-    return page
+    yield page
+    keys.reset(service.store)
 
 
 def sign_in(page, key):

@@ -2,12 +2,12 @@
 
 import hashlib
 import os
-import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from care_core.cli.clean import Order
 from care_core.cli.display import print_dataset, progress_bar
+from care_core.cli.scratch import DATABASE, scratch_folder
 from care_core.errors import JobFailedError
 from care_core.schemas.resources import ACTIVE, WorkInfo
 from care_core.service import datasets, exports, jobs, results, runner, uploads
@@ -21,9 +21,8 @@ from care_core.service.store import Store, find
 
 def clean_locally(order: Order) -> list[Path]:
     path = order.path.resolve()
-    # Beside the results, since the temp folder may be too small for an archive's images.
-    with tempfile.TemporaryDirectory(prefix=".care-", dir=order.out.resolve()) as scratch, ExitStack() as stack:
-        store, table = _scratch_store(Path(scratch)), None
+    with scratch_folder(order.out.resolve()) as scratch, ExitStack() as stack:
+        store, table = _scratch_store(scratch), None
         launcher = stack.enter_context(closing(Launcher(store.settings)))
         launcher.warm_up()  # While the dataset is read.
         if order.table:
@@ -52,7 +51,7 @@ def _save(order: Order, file: Download, folder: Path) -> Path:
 
 def _scratch_store(folder: Path) -> Store:
     """Only features and checkpoints outlive it, so that an interrupted command goes on where it stopped."""
-    scratch = {"database_url": f"sqlite:///{folder / 'care.sqlite'}", "blob_url": str(folder / "blobs")}
+    scratch = {"database_url": f"sqlite:///{folder / DATABASE}", "blob_url": str(folder / "blobs")}
     store = Store(Settings.load().model_copy(update=scratch))
     store.prepare()
     return store

@@ -1,6 +1,7 @@
 """The command's arguments."""
 
 import argparse
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -42,8 +43,14 @@ def build_parser() -> argparse.ArgumentParser:
     create.add_argument("--owner", help="Keys with one owner share their data and quota. (default: NAME)")
     keys.add_parser("list", help="List the keys.")
     keys.add_parser("revoke", help="Make a key useless at once.").add_argument("name", metavar="NAME")
+    keys.add_parser("reset", help="Forget every key, so that this machine needs none again.")
     keys.add_parser("adopt", help="Give an owner all that was stored with no key.").add_argument(
         "owner", metavar="OWNER"
+    )
+
+    cache = command("cache", "Manage what `care clean` keeps in CARE_DATA_DIR.")
+    cache.add_subparsers(dest="action", required=True).add_parser(
+        "clear", help="Remove the features and checkpoints that no stored dataset or job uses."
     )
 
     command("migrate", "Create or upgrade the tables of the store that the CARE_ settings name.")
@@ -97,9 +104,17 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _hang_up(number: int, _frame: object) -> None:
+    """Clears up in --out. Unlike Ctrl-C, it leaves a server's job running."""
+    signal.signal(number, signal.SIG_IGN)  # A terminal that closes may send it twice.
+    raise SystemExit(128 + number)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(arguments)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop in the same orderly way as on Ctrl-C.
+    if "out" in args and os.name == "posix" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
+        signal.signal(signal.SIGHUP, _hang_up)
     lift_pillows_limit()
     try:
         import_module(f"care_core.cli.{args.command}").run(args)

@@ -76,6 +76,10 @@ class Blobs:
     def size_below(self, key: str) -> int:
         return sum(item["size"] for item in self._call("find", key, detail=True).values())
 
+    def folders(self) -> set[str]:
+        """The first part of every key."""
+        return {path.removeprefix(f"{self._root}/").partition("/")[0] for path in self._call("find", "")}
+
     def move(self, key: str, new_key: str) -> None:
         self._call("mv", key, f"{self._root}/{new_key}")
 

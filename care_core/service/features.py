@@ -1,7 +1,8 @@
 """The feature cache: one vector for each owner, content digest and encoder fingerprint."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from sqlalchemy import delete, select
 
@@ -9,13 +10,13 @@ from care_core.service.database import Database, in_parts, insert_new
 from care_core.service.models import Feature
 
 
-def _own(db: Database, digest: bytes) -> bytes:
+def _own(owner: str | None, digest: bytes) -> bytes:
     """With a shared cache, a job's speed would tell one owner which images another holds."""
-    return hashlib.sha256(digest + db.owner.encode()).digest() if db.owner else digest
+    return hashlib.sha256(digest + owner.encode()).digest() if owner else digest
 
 
 def _keys(db: Database, digests: Sequence[bytes]) -> Iterator[dict[bytes, bytes]]:
-    return ({_own(db, digest): digest for digest in part} for part in in_parts(digests))
+    return ({_own(db.owner, digest): digest for digest in part} for part in in_parts(digests))
 
 
 def load(db: Database, encoder: bytes, digests: Sequence[bytes]) -> Iterator[tuple[bytes, bytes]]:
@@ -33,7 +34,7 @@ def known(db: Database, encoder: bytes, digests: Sequence[bytes]) -> Iterator[by
 
 
 def save(db: Database, encoder: bytes, vectors: Mapping[bytes, bytes]) -> None:
-    rows = sorted((_own(db, digest), vector) for digest, vector in vectors.items())  # One order, so no deadlock.
+    rows = sorted((_own(db.owner, digest), vector) for digest, vector in vectors.items())  # One order, so no deadlock.
     with db.write() as session:
         insert_new(session, Feature, [{"digest": key, "encoder": encoder, "vector": vector} for key, vector in rows])
 
@@ -44,10 +45,18 @@ def forget(db: Database, digests: Sequence[bytes]) -> None:
             session.execute(delete(Feature).where(Feature.digest.in_(keys)))
 
 
+def keep_only(db: Database, held: Iterable[Sequence[Any]]) -> int:
+    """Removes every vector but those of each owner and digest in `held`, and counts them."""
+    with db.read() as session:
+        keys = session.scalars(select(Feature.digest)).all()
+    unused = set(keys).difference(_own(owner, digest) for owner, digest in held)
+    forget(db.owned_by(""), list(unused))  # These are keys already.
+    return sum(key in unused for key in keys)
+
+
 def hand_over(db: Database, digests: Sequence[bytes], owner: str) -> None:
     for keys in _keys(db, digests):
         with db.write() as session:
             moved = delete(Feature).where(Feature.digest.in_(keys)).returning(*Feature.__table__.c)
             rows = session.execute(moved).mappings().all()
-            theirs = db.owned_by(owner)
-            insert_new(session, Feature, [{**row, "digest": _own(theirs, keys[row["digest"]])} for row in rows])
+            insert_new(session, Feature, [{**row, "digest": _own(owner, keys[row["digest"]])} for row in rows])

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.images import Images
-from care_core.method.problem import Problem
+from care_core.cleaning.problem import Problem
 from care_core.schemas.config import JobConfig
 
 Row = dict[str, str]

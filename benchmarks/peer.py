@@ -9,7 +9,7 @@ from cleanlab.rank import get_label_quality_scores
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
-from care_core.method.problem import Problem
+from care_core.cleaning.problem import Problem
 
 STEP = 10**0.5  # Between the strengths of regularisation that are tried.
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from care_core.cleaning.problem import UNLABELLED
 from care_core.datasets.contents import composed
 from care_core.datasets.ingest import Entry
 from care_core.errors import InputError, some
-from care_core.method.problem import UNLABELLED
 from care_core.schemas.config import JobConfig
 from care_core.service.class_map import ClassMap
 from care_core.service.models import Decision

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from care_core.cleaning.problem import UNLABELLED, Problem
+from care_core.cleaning.tables import Chances, chunks, kept
 from care_core.method import calibrated
-from care_core.method.problem import UNLABELLED, Problem
 from care_core.method.session import Session
-from care_core.method.tables import Chances, chunks, kept
 from care_core.method.tuning.building import start_training
 from care_core.method.tuning.model import Model
 

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
+from care_core.cleaning.problem import UNLABELLED
+from care_core.cleaning.tables import Chances, filled
 from care_core.errors import InputError, some
 from care_core.method.audit.base import Finding
 from care_core.method.cleaning import Features, clean, pose
 from care_core.method.devices import choose
-from care_core.method.problem import UNLABELLED
 from care_core.method.session import Session
-from care_core.method.tables import Chances, filled
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Report
 from care_core.schemas.resources import SPLITS

@@ -5,10 +5,10 @@ import math
 import torch
 from torch import Tensor
 
+from care_core.cleaning.classes import shots
+from care_core.cleaning.problem import UNLABELLED, Problem
 from care_core.method.adapter import train_on_posterior
-from care_core.method.classes import shots
 from care_core.method.evaluation import scores
-from care_core.method.problem import UNLABELLED, Problem
 from care_core.method.session import Session
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Benefit, ModelScores

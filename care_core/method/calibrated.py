@@ -7,15 +7,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from care_core.cleaning.advice import advise
+from care_core.cleaning.experts import build_experts
+from care_core.cleaning.experts.base import Lesson
+from care_core.cleaning.problem import UNLABELLED, Outcome, Problem
+from care_core.cleaning.tables import Chances, Sparse, chunks
 from care_core.method import survey
-from care_core.method.advice import advise
 from care_core.method.bounds import MAX_LURE
-from care_core.method.experts import build_experts
-from care_core.method.experts.base import Lesson
 from care_core.method.panel import Panel
-from care_core.method.problem import UNLABELLED, Outcome, Problem
 from care_core.method.session import Session
-from care_core.method.tables import Chances, Sparse, chunks
 from care_core.method.weighing import Weighing
 
 ROUNDS = 8

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from care_core.cleaning.classes import log_prior
+from care_core.cleaning.experts.linear import Ridge
+from care_core.cleaning.problem import Problem
+from care_core.cleaning.tables import Sparse, Table, chunks, kept
 from care_core.errors import InputError
 from care_core.method import consensus
-from care_core.method.classes import log_prior
-from care_core.method.experts.linear import Ridge
-from care_core.method.problem import Problem
 from care_core.method.session import Session
-from care_core.method.tables import Sparse, Table, chunks, kept
 from care_core.method.tuning.building import start_training
 from care_core.method.tuning.model import SCALE
 from care_core.method.votes import Votes

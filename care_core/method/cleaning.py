@@ -9,9 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.functional import normalize
 
+from care_core.cleaning.advice import advise_on_names
+from care_core.cleaning.problem import UNLABELLED, Outcome, Problem, View
+from care_core.cleaning.tables import Chances
 from care_core.method import calibrated, care, ibc
 from care_core.method.adapter import train_on_posterior, with_tuned_expert
-from care_core.method.advice import advise_on_names
 from care_core.method.audit.base import Evidence, Finding
 from care_core.method.audit.checks import audit
 from care_core.method.audit.copies import find_copies, merged
@@ -19,11 +21,9 @@ from care_core.method.benefit import measure_benefit
 from care_core.method.decisions import ACTIONS, decide
 from care_core.method.devices import Compute
 from care_core.method.evaluation import evaluate
-from care_core.method.problem import UNLABELLED, Outcome, Problem, View
 from care_core.method.reporting import build_report
 from care_core.method.review import most_similar, priority
 from care_core.method.session import Session
-from care_core.method.tables import Chances
 from care_core.method.tuning.model import Model
 from care_core.method.votes import Votes
 from care_core.schemas.config import JobConfig

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-from care_core.method.classes import shots
+from care_core.cleaning.classes import shots
 from care_core.schemas.config import K_VALUES
 
 

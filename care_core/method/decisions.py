@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from care_core.cleaning.problem import UNLABELLED, Outcome, Problem
 from care_core.method.audit.checks import Audit
-from care_core.method.problem import UNLABELLED, Outcome, Problem
 from care_core.schemas.config import JobConfig
 from care_core.schemas.resources import Action
 

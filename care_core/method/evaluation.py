@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from care_core.method.classes import SHOTS, shots
-from care_core.method.problem import UNLABELLED, Problem
+from care_core.cleaning.classes import SHOTS, shots
+from care_core.cleaning.problem import UNLABELLED, Problem
 from care_core.method.tuning.model import Model
 from care_core.schemas.report import Evaluation, Scores
 

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from care_core.method.classes import SHOTS, log_prior, shots
-from care_core.method.kernels import quick_linear
-from care_core.method.problem import Problem
+from care_core.cleaning.classes import SHOTS, log_prior, shots
+from care_core.cleaning.kernels import quick_linear
+from care_core.cleaning.problem import Problem
+from care_core.cleaning.tables import Table, add_rows, chunks, filled
 from care_core.method.session import Session
-from care_core.method.tables import Table, add_rows, chunks, filled
 from care_core.method.tuning.building import start_training
 from care_core.method.tuning.model import SCALE
 from care_core.method.tuning.trainer import Loss, Trainer

@@ -17,8 +17,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from care_core.method.kernels import quick_linear
-from care_core.method.tables import add_rows
+from care_core.cleaning.kernels import quick_linear
+from care_core.cleaning.tables import add_rows
 
 ANCHOR_SHARE = 0.6  # Of each class, those with the widest margin.
 ANCHOR_CONFIDENCE = 0.9

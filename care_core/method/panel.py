@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from care_core.method.experts.base import Expert, Lesson
-from care_core.method.tables import chunks, filled
+from care_core.cleaning.experts.base import Expert, Lesson
+from care_core.cleaning.tables import chunks, filled
 
 
 class Panel:

@@ -5,8 +5,8 @@ from collections import Counter
 import torch
 from torch import Tensor
 
+from care_core.cleaning.problem import UNLABELLED, Outcome, Problem
 from care_core.method.decisions import ACTIONS, Decisions
-from care_core.method.problem import UNLABELLED, Outcome, Problem
 from care_core.schemas.report import ClassReport, ConfusedPair, Report
 
 CONFUSED_PAIRS = 20

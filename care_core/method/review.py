@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from care_core.cleaning.problem import UNLABELLED, Outcome, Problem
 from care_core.method.audit.checks import Audit
 from care_core.method.decisions import Decisions
-from care_core.method.problem import UNLABELLED, Outcome, Problem
 
 SHOWN = 5
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from care_core.method.experts.base import Expert
+from care_core.cleaning.experts.base import Expert
+from care_core.cleaning.problem import Problem
 from care_core.method.noise import margins
 from care_core.method.panel import Panel
-from care_core.method.problem import Problem
 
 SIGNIFICANCE = 3  # Standard errors above chance.
 STRONG, WEAK = 0.09, 0.14  # Shares of images that are put in another class than their nearest neighbour.

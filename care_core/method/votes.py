@@ -5,7 +5,7 @@ from typing import Self
 
 from torch import Tensor
 
-from care_core.method.problem import Problem
+from care_core.cleaning.problem import Problem
 from care_core.method.tuning.model import Model
 
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 from torch import Tensor
 
+from care_core.cleaning.problem import Outcome, Problem
+from care_core.cleaning.tables import chunks
 from care_core.method.audit.copies import Copies
-from care_core.method.problem import Outcome, Problem
-from care_core.method.tables import chunks
 
 LEAST_CLASS = 3  # Undisputed images that it takes to show what is usual in a class.
 

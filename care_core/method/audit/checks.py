@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from care_core.cleaning.problem import UNLABELLED
 from care_core.method.audit import (
     blank,
     blurred,
@@ -17,7 +18,6 @@ from care_core.method.audit import (
     tiny,
 )
 from care_core.method.audit.base import Evidence, Finding, Marks
-from care_core.method.problem import UNLABELLED
 from care_core.schemas.report import AuditSummary
 
 CHECKS = (

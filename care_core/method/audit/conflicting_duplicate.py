@@ -1,7 +1,7 @@
 """Copies of one picture that were given different labels."""
 
+from care_core.cleaning.problem import UNLABELLED
 from care_core.method.audit.base import Check, Evidence, Marks
-from care_core.method.problem import UNLABELLED
 
 
 def run(evidence: Evidence) -> Marks | None:

@@ -10,10 +10,10 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 from torch.nn.functional import pad
 
+from care_core.cleaning.nearest import Nearest, nearest_in_space
+from care_core.cleaning.problem import Problem
 from care_core.method.audit import thumbnails
 from care_core.method.audit.looks import SHORT_SIDE
-from care_core.method.nearest import Nearest, nearest_in_space
-from care_core.method.problem import Problem
 
 BY_SKETCH, BY_FEATURES = 8, 3  # The candidates that each image is compared with.
 IMAGES_AT_ONCE = 128

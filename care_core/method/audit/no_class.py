@@ -7,8 +7,8 @@ tells the two apart is that the labels in a class hang together, and those of st
 import torch
 from torch import Tensor
 
+from care_core.cleaning.problem import UNLABELLED
 from care_core.method.audit.base import Check, Evidence, Marks
-from care_core.method.problem import UNLABELLED
 
 NEIGHBOURS, WITNESSES = 20, 10
 TEMPERATURE = 0.1

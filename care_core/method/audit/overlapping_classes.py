@@ -2,8 +2,8 @@
 
 import torch
 
+from care_core.cleaning.tables import add_rows
 from care_core.method.audit.base import Check, Evidence, Marks
-from care_core.method.tables import add_rows
 
 OVERLAP = 0.15  # Of the smaller class, the share that looks like the other. Two names for one thing give 0.5.
 PRIOR_IMAGES = 5  # A handful of images shows no overlap.

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor, nn
 
+from care_core.cleaning.kernels import QuickLinears
 from care_core.method.devices import Compute
-from care_core.method.kernels import QuickLinears
 
 Vectors = NDArray[np.float16]
 

@@ -11,9 +11,9 @@ from timm.models import VisionTransformer
 from torch import Tensor, nn
 from torch.nn.functional import linear, normalize
 
+from care_core.cleaning.problem import View
 from care_core.errors import InputError
 from care_core.method.encoders.base import Encoder
-from care_core.method.problem import View
 from care_core.method.tuning.head import centred
 from care_core.method.tuning.model import Trunk
 from care_core.method.tuning.pixels import Pixels

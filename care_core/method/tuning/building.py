@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from care_core.cleaning.problem import Problem, View
+from care_core.cleaning.tables import Table, chunks
 from care_core.errors import InputError
-from care_core.method.problem import Problem, View
 from care_core.method.session import Session
-from care_core.method.tables import Table, chunks
 from care_core.method.tuning.adaptformer import AdaptFormer
 from care_core.method.tuning.head import Head
 from care_core.method.tuning.model import Model, Trunk

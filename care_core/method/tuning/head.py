@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from care_core.method.problem import View, join
-from care_core.method.tables import kept
+from care_core.cleaning.problem import View, join
+from care_core.cleaning.tables import kept
 from care_core.method.tuning.model import Trunk
 
 WIDTH = 64

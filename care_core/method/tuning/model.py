@@ -8,10 +8,10 @@ from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from care_core.cleaning.kernels import quick_linear
+from care_core.cleaning.tables import filled
 from care_core.method.encoders.base import Preprocessing
-from care_core.method.kernels import quick_linear
 from care_core.method.portable.description import Description
-from care_core.method.tables import filled
 
 SCALE = 25
 

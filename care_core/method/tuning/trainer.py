@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from care_core.cleaning.classes import logit_adjusted_loss
+from care_core.cleaning.tables import Table
 from care_core.errors import InputError
-from care_core.method.classes import logit_adjusted_loss
 from care_core.method.session import Session
-from care_core.method.tables import Table
 from care_core.method.tuning.model import Model
 from care_core.method.tuning.recipes import recipe_for
 

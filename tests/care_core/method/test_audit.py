@@ -13,6 +13,8 @@ from torch.nn.functional import normalize
 
 from benchmarks.faults import copies, spoilt
 from care_core import relabel
+from care_core.cleaning.nearest import Nearest
+from care_core.cleaning.problem import Problem, View
 from care_core.datasets.picture import Picture
 from care_core.method import calibrated
 from care_core.method.audit import looks, no_class
@@ -20,8 +22,6 @@ from care_core.method.audit.base import Evidence
 from care_core.method.audit.copies import find_copies
 from care_core.method.cleaning import Features, clean, pose
 from care_core.method.devices import choose
-from care_core.method.nearest import Nearest
-from care_core.method.problem import Problem, View
 from care_core.method.session import Session
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Report

@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from care_core.method.classes import logit_adjusted_loss
+from care_core.cleaning.classes import logit_adjusted_loss
 from care_core.method.consensus import accumulate, class_adaptive_k
 
 TEXT = [0.5, 0.3, 0.15, 0.05]

@@ -6,9 +6,9 @@ import torch
 from scipy.special import softmax
 
 from care_core import relabel
+from care_core.cleaning.classes import shots
 from care_core.errors import InputError
 from care_core.method import ibc
-from care_core.method.classes import shots
 from care_core.method.consensus import accumulate, class_adaptive_k
 from care_core.method.evaluation import scores
 from care_core.schemas.config import JobConfig

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from care_core.method.kernels import quick_linear
-from care_core.method.tables import Table, evenly
+from care_core.cleaning.kernels import quick_linear
+from care_core.cleaning.tables import Table, evenly
 
 Candidates = Iterator[tuple[Tensor, Tensor, Tensor]]  # Some queries, and their squared distances and targets.
 

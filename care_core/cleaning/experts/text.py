@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from care_core.method.experts.base import Expert, fixed
-from care_core.method.problem import Problem
+from care_core.cleaning.experts.base import Expert, fixed
+from care_core.cleaning.problem import Problem
 
 
 def build(problem: Problem) -> Iterator[Expert]:

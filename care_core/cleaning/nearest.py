@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from care_core.method.kernels import quick_linear
-from care_core.method.search import search
-from care_core.method.tables import WHOLE_CELLS, Table, evenly, filled
+from care_core.cleaning.kernels import quick_linear
+from care_core.cleaning.search import search
+from care_core.cleaning.tables import WHOLE_CELLS, Table, evenly, filled
 
 KEPT = 48
 DIMENSIONS = 256

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import normalize
 
-from care_core.method.experts import linear, neighbours, surprises
-from care_core.method.experts.base import Lesson
-from care_core.method.nearest import Nearest
-from care_core.method.problem import Problem, View
-from care_core.method.tables import Sparse
+from care_core.cleaning.experts import linear, neighbours, surprises
+from care_core.cleaning.experts.base import Lesson
+from care_core.cleaning.nearest import Nearest
+from care_core.cleaning.problem import Problem, View
+from care_core.cleaning.tables import Sparse
 from tests.support import blobs
 
 

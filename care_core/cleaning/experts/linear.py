@@ -6,10 +6,10 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from care_core.method.experts.base import Expert, Lesson, standardised
-from care_core.method.kernels import quick_linear
-from care_core.method.problem import Problem, View
-from care_core.method.tables import CHUNK_CELLS, Sparse, Table, add_rows, chunks, kept
+from care_core.cleaning.experts.base import Expert, Lesson, standardised
+from care_core.cleaning.kernels import quick_linear
+from care_core.cleaning.problem import Problem, View
+from care_core.cleaning.tables import CHUNK_CELLS, Sparse, Table, add_rows, chunks, kept
 
 PENALTY = 0.6
 KNEE = 3  # In standard deviations of the scores: as high as a sure score stands among ten classes.

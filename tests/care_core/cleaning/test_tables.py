@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from care_core import relabel
-from care_core.method import calibrated, search, tables
-from care_core.method.experts import base
-from care_core.method.tables import Chances
+from care_core.cleaning import search, tables
+from care_core.cleaning.experts import base
+from care_core.cleaning.tables import Chances
+from care_core.method import calibrated
 from tests.support import blobs, corrupt
 
 

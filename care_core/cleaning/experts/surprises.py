@@ -10,10 +10,10 @@ from functools import partial
 
 import torch
 
-from care_core.method.experts.base import Expert, Lesson
-from care_core.method.experts.linear import Ridge
-from care_core.method.problem import Problem
-from care_core.method.tables import Table, take
+from care_core.cleaning.experts.base import Expert, Lesson
+from care_core.cleaning.experts.linear import Ridge
+from care_core.cleaning.problem import Problem
+from care_core.cleaning.tables import Table, take
 
 PENALTY = 3
 

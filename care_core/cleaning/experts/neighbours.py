@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from care_core.method.experts.base import Expert, Lesson, standardised
-from care_core.method.kernels import quick_linear
-from care_core.method.nearest import KEPT
-from care_core.method.problem import Problem
-from care_core.method.tables import Table, add_rows, evenly, filled, take
+from care_core.cleaning.experts.base import Expert, Lesson, standardised
+from care_core.cleaning.kernels import quick_linear
+from care_core.cleaning.nearest import KEPT
+from care_core.cleaning.problem import Problem
+from care_core.cleaning.tables import Table, add_rows, evenly, filled, take
 
 ENOUGH = 20  # All the nearest that were found vote. An image with fewer usable ones is searched again.
 TEMPERATURE = 0.04

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from care_core.method.kernels import quick_linear
-from care_core.method.nearest import Nearest
-from care_core.method.tables import Chances, chunks, take
+from care_core.cleaning.kernels import quick_linear
+from care_core.cleaning.nearest import Nearest
+from care_core.cleaning.tables import Chances, chunks, take
 
 UNLABELLED = -1
 

@@ -1,0 +1,1 @@
+"""What the cleaning methods share, their experts, and the default method."""

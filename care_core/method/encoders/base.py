@@ -26,7 +26,7 @@ class Preprocessing:
     mean: tuple[float, ...]
     std: tuple[float, ...]
     interpolation: str
-    squash: bool  # Resize the whole image to a square, where the model was trained so. Otherwise crop the centre.
+    squash: bool = True  # Resize the whole image to a square. Otherwise crop the centre, as older adapters say.
 
     def resize(self, image: Image.Image) -> NDArray[np.uint8]:
         """[size, size, 3]"""

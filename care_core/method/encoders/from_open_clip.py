@@ -22,7 +22,6 @@ def load(spec: EncoderSpec) -> Towers:
         tuple(config["mean"]),
         tuple(config["std"]),
         config["interpolation"],
-        squash=config["resize_mode"] == "squash",
     )
     encode = partial(_encode_unpadded, model) if _reads_no_padding(model) else model.encode_text
     text = TextTower(encode, open_clip.get_tokenizer(name), model.logit_scale.exp().item())

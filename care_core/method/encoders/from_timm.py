@@ -36,7 +36,6 @@ def load(spec: EncoderSpec) -> Towers:
         tuple(config["mean"]),
         tuple(config["std"]),
         config["interpolation"],
-        squash=config["crop_mode"] == "squash",
     )
     if isinstance(model, VisionTransformer) and model.global_pool == "token":
         model = ClassAndPatches(model)

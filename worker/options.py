@@ -71,9 +71,13 @@ class _Names:
 
 
 def resolve(
-    config: JobConfig, images: Sequence[Entry], class_map: ClassMap, decisions: Sequence[Decision] = ()
+    config: JobConfig,
+    images: Sequence[Entry],
+    class_map: ClassMap,
+    decisions: Sequence[Decision] = (),
+    answered: Collection[int] = (),
 ) -> Resolved:
-    """Also respells the class names in `config` as the job has them."""
+    """Also respells the class names in `config` as the job has them. `answered` are the spot checks' positions."""
     class_map.check()
     names = _Names(images, class_map)
     config.protected_classes = names.spelled(config.protected_classes, "protected_classes")
@@ -81,14 +85,16 @@ def resolve(
         zip(names.spelled(config.descriptions, "descriptions"), config.descriptions.values(), strict=True)
     )
     return Resolved(
-        _columns(config, names, decisions),
+        _columns(config, names, decisions, answered),
         _predictions(config, names),
         _class_vectors(config, names),
         _truth(config, names),
     )
 
 
-def _columns(config: JobConfig, names: _Names, decisions: Sequence[Decision]) -> dict[str, NDArray[Any]]:
+def _columns(
+    config: JobConfig, names: _Names, decisions: Sequence[Decision], answered: Collection[int]
+) -> dict[str, NDArray[Any]]:
     images = names.images
     original = np.array([names.number(image.label) for image in images])
     train, test = (np.array([image.split == split for image in images]) for split in ("train", "test"))
@@ -115,6 +121,7 @@ def _columns(config: JobConfig, names: _Names, decisions: Sequence[Decision]) ->
         "test": test,
         "dropped": dropped,
         "reviewed": reviewed,
+        "answered": np.isin(np.arange(len(images)), list(answered)) & known & train & (original != UNLABELLED),
         "groups": _groups(config, names),
     }
 

@@ -22,8 +22,8 @@ def advise(problem: Problem, seen: Tensor, likeliest: Tensor, labels: Tensor, un
         )
     if unjudged[rows].any() and (unjudged | problem.verified)[rows].all():
         advice.append(
-            "The evidence is too thin to judge any label, so all were kept: the encoders tell these classes apart "
-            "poorly, or there are too few images or groups. Add images, or try another encoder."
+            "The evidence is too thin to judge any label, so all were kept: there are too few images or groups. Add "
+            "images."
         )
     elif thin := [problem.classes[number] for number in problem.given[unjudged].unique().tolist()]:
         advice.append(
@@ -36,10 +36,12 @@ def advise(problem: Problem, seen: Tensor, likeliest: Tensor, labels: Tensor, un
             f"{doubted} labels look doubtful, but the evidence is too thin to tell wrong labels from hard images, so "
             "they were kept and marked for review."
         )
-    if judged.any() and (agreement := float((seen == labels)[judged].float().mean())) < WEAK_AGREEMENT:
+    sizes = labels[judged].bincount()
+    agreed = labels[judged & (seen == labels)].bincount(minlength=len(sizes))
+    if judged.any() and (agreement := float((agreed / sizes)[sizes > 0].mean())) < WEAK_AGREEMENT:
         advice.append(
             f"The encoders tell these classes apart poorly: without an image's label, they agree with the result on "
-            f"{agreement:.0%} of images. Wrong labels may remain. Try another encoder, or verify some labels."
+            f"{agreement:.0%} of an average class. Wrong labels may remain. Try another encoder, or verify some labels."
         )
     return advice + advise_on_names(problem, labels)
 

@@ -48,10 +48,22 @@ class Problem:
     checked: Tensor | None = None  # [N], a person's label for a held-out image, or UNLABELLED
     original: Tensor | None = None  # [N], the labels before people decided on any
     reviewed: Tensor | None = None  # [N], where a person has decided since the upload
+    answered: Tensor | None = None  # [N], where that was in a spot check, so that the images are a random sample
     dropped: Tensor | None = None  # [N], by a person. These are neither `train` nor `test`.
     contents: Tensor | None = None  # [N], one number for each distinct file
     looks: Tensor | None = None  # [N, K], from `audit.looks.measure`
     nearest: Nearest | None = None
+    items: Tensor | None = None  # [N], below N. Images with one number are copies, whose labels are of one thing.
+
+    @property
+    def item_of(self) -> Tensor:
+        """[N]: without `items`, each image is its own."""
+        return self.rows if self.items is None else self.items
+
+    @property
+    def uploaded(self) -> Tensor:
+        """[N]: the labels before people decided on any."""
+        return self.given if self.original is None else self.original
 
     @property
     def present(self) -> Tensor:
@@ -108,11 +120,14 @@ class Problem:
 @dataclass(frozen=True)
 class Outcome:
     suggested: Tensor  # [N]
+    held_back: Tensor  # [N], where the suggestion is not safe enough to replace the label
     probabilities: Chances  # Of each class being the true one
+    extremes: tuple[Chances, Chances]  # The same if the labels have the least noise that fits them, and the most
+    margin: float  # By which the share of wrong labels may lie below what the least noise gives.
     expert_weights: dict[str, float]
-    sure: float  # The confidence from which a label needs no review.
     votes: dict[str, Tensor]  # The class that each expert favours [N].
     consensus: Chances  # From the experts alone, without the image's label
+    evidence: Tensor  # [N], how likely the given label was beforehand
     unjudged: Tensor  # [N], where the evidence is too thin to judge the label
     advice: list[str] = field(default_factory=list)
 

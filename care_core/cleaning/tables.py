@@ -57,6 +57,13 @@ def add_rows(target: Tensor, positions: Tensor, values: Tensor) -> Tensor:
     return target.index_put_((positions,), values, accumulate=True)
 
 
+def ranks_within(keys: Tensor) -> Tensor:
+    """[N]: how many earlier entries of `keys` [N] are equal to each."""
+    ordered, order = keys.sort(stable=True)
+    ranks = torch.arange(len(keys), device=keys.device) - torch.searchsorted(ordered, ordered)
+    return torch.empty_like(ranks).index_put_((order,), ranks)
+
+
 class Sparse(NamedTuple):
     """A table [N, C] that is 0 but for K entries in each row."""
 

@@ -61,10 +61,11 @@ def print_dataset(dataset: DatasetInfo) -> None:
 
 
 def print_report(report: Report) -> None:
-    print(
-        f"An estimated {report.estimated_noise_rate:.1%} of the training labels were wrong, "
-        f"and {report.estimated_remaining_noise_rate:.1%} still are."
-    )
+    given, left = report.noise_in_words
+    print(f"An estimated {given} of the training labels were wrong, and {left} still are.")
+    print(report.trust)
+    if report.spot_check_advised:
+        print("The spot check is on the web page: run `care serve`, and clean the dataset there.")
     gained = f", and labelled {report.newly_labelled:,} images that had none" if report.newly_labelled else ""
     print(f"Changed {report.changed:,} labels{gained}. {report.actions['review']:,} images are marked for review.")
     if report.confused_pairs:

@@ -6,9 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
+from care_core.cleaning import calibrated
+from care_core.cleaning.folds import deal
 from care_core.cleaning.problem import UNLABELLED, Problem
 from care_core.cleaning.tables import Chances, chunks, kept
-from care_core.method import calibrated
 from care_core.method.session import Session
 from care_core.method.tuning.building import start_training
 from care_core.method.tuning.model import Model
@@ -38,23 +39,14 @@ def with_tuned_expert(problem: Problem, session: Session) -> Problem:
 
     The labels that it is tuned on are cleaned without that fold too, so the fold's labels cannot reach it that way.
     """
-    folds = _folds(problem, session.config.folds, session.config.seed)
+    folds = deal(problem, session.config.folds, session.config.seed)
     predicted = problem.given.new_zeros(len(folds), len(problem.classes), dtype=torch.float32)
     for fold in folds.unique().tolist():
         rest = replace(problem, train=problem.train & (folds != fold))
         if rest.count(rest.given).count_nonzero() < 2:  # Too few groups: this fold's prediction stays uniform.
             continue
-        outcome = calibrated.run(rest, Session(session.config))
+        outcome = calibrated.run(rest, session.config.seed)
         labels = outcome.suggested.masked_fill(~rest.labelled, UNLABELLED)
         model = train_on_posterior(rest, session, outcome.probabilities, labels, f"fold-{fold}")
         predicted[folds == fold] = model.logits((folds == fold).nonzero()[:, 0])
     return replace(problem, predictions=problem.predictions | {f"tuned {problem.views[0].name}": predicted.softmax(1)})
-
-
-def _folds(problem: Problem, count: int, seed: int) -> Tensor:
-    """[N]: whole groups, dealt out class by class."""
-    group_of = problem.groups.unique(return_inverse=True)[1].cpu()
-    taught = problem.given.masked_fill(~problem.train, UNLABELLED).cpu()
-    classes = taught.new_full((int(group_of.max()) + 1,), UNLABELLED).scatter_reduce(0, group_of, taught, "amax")
-    order = torch.randperm(len(classes), generator=torch.Generator().manual_seed(seed))
-    return (order[classes[order].argsort(stable=True)].argsort() % count)[group_of].to(problem.given.device)

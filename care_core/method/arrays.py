@@ -59,6 +59,7 @@ def relabel(
     classes: Sequence[Hashable] | None = None,
     splits: ArrayLike | None = None,
     verified: ArrayLike | None = None,
+    answers: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     protected_classes: Collection[Hashable] = (),
     **options: Any,
@@ -74,6 +75,8 @@ def relabel(
         classes: the order of the C classes. By default, the sorted labels.
         splits: [N] of "train", "validation" or "test". By default, all are "train".
         verified: [N] booleans, true where the label is known to be right.
+        answers: [N] true labels of a random sample of the training items, and no label elsewhere. They measure the
+            noise, so the sample must not be chosen by how the items look.
         groups: [N] ids. Items with the same id do not vouch for each other; None is no group.
         protected_classes: classes whose items keep their labels.
         options: job options, such as `method`, `seed`, `min_confidence` and `suggest_only`.
@@ -90,6 +93,9 @@ def relabel(
     config = JobConfig.checked(protected_classes=[str(names[numbers[name]]) for name in protected_classes], **options)
 
     given = np.array([numbers.get(value, UNLABELLED) for value in values])
+    columns = _rules(given, splits, verified, groups)
+    if answers is not None:
+        columns |= _answered(columns, given, _column("answers", answers, len(given)), numbers)
     views = _views(features, text_features, len(values), len(names))
     problem = pose(
         [str(name) for name in names],
@@ -98,8 +104,7 @@ def relabel(
         choose(),
         _tables("class_vectors", class_vectors, len(names)).get("class_vectors"),
         _digests(views) if views else None,
-        given=given,
-        **_rules(given, splits, verified, groups),
+        **{"given": given} | columns,
     )
     if not problem.views and not problem.predictions:
         raise InputError("Pass `features`, `predictions` or both.")
@@ -186,6 +191,24 @@ def _probabilities(predictions: Tables, items: int, classes: int) -> dict[str, N
         if table.min() < 0 or not np.allclose(table.sum(1), 1, atol=0.02):
             raise InputError("`predictions` must be probabilities whose rows sum to 1. Apply a softmax to logits.")
     return tables
+
+
+def _answered(
+    columns: dict[str, Any], given: NDArray[Any], answers: list[Any], numbers: dict[Any, int]
+) -> dict[str, Any]:
+    if unknown := {str(answer) for answer in answers if answer not in numbers and not _missing(answer)}:
+        raise InputError(f"`answers` names {some(unknown)}, which no label does. Pass `classes`.")
+    true = np.array([numbers.get(answer, UNLABELLED) for answer in answers])
+    if (true[~columns["train"]] != UNLABELLED).any():
+        raise InputError("`answers` are for training items only.")
+    known = true != UNLABELLED
+    return {
+        "given": np.where(known, true, given),
+        "original": given,
+        "verified": columns["verified"] | known,
+        "reviewed": known,
+        "answered": known & (given != UNLABELLED),
+    }
 
 
 def _rules(

@@ -21,7 +21,7 @@ def measure_benefit(problem: Problem, corrected: Tensor, seed: int) -> Benefit |
     """`corrected` [N] is UNLABELLED for the images to leave out. None without features or a test label."""
     if problem.test is None or not problem.views:
         return None
-    untouched = problem.given if problem.original is None else problem.original
+    untouched = problem.uploaded
     checked = problem.given.masked_fill(~problem.verified, UNLABELLED)
     if problem.checked is not None:
         checked = torch.where(problem.checked == UNLABELLED, checked, problem.checked)

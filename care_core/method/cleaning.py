@@ -9,14 +9,15 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.functional import normalize
 
+from care_core.cleaning import calibrated
 from care_core.cleaning.advice import advise_on_names
 from care_core.cleaning.problem import UNLABELLED, Outcome, Problem, View
 from care_core.cleaning.tables import Chances
-from care_core.method import calibrated, care, ibc
+from care_core.method import care, ibc
 from care_core.method.adapter import train_on_posterior, with_tuned_expert
 from care_core.method.audit.base import Evidence, Finding
 from care_core.method.audit.checks import audit
-from care_core.method.audit.copies import find_copies, merged
+from care_core.method.audit.copies import as_items, find_copies, merged
 from care_core.method.benefit import measure_benefit
 from care_core.method.decisions import ACTIONS, decide
 from care_core.method.devices import Compute
@@ -67,7 +68,7 @@ def pose(
     **columns: NDArray[Any],
 ) -> Problem:
     """`columns` are the problem's `given`, `train`, `verified` and `groups`, and any of `test`, `checked`, `original`,
-    `reviewed`, `dropped` and `looks`. `digests` are equal where the files are.
+    `reviewed`, `answered`, `dropped` and `looks`. `digests` are equal where the files are.
     """
     if digests is not None:
         first: dict[bytes, int] = {}
@@ -108,12 +109,18 @@ def planned_images(problem: Problem, config: JobConfig) -> int:
 def _run(problem: Problem, session: Session) -> tuple[Outcome, Model | None]:
     if session.config.method == "calibrated":
         tuned = session.config.tuning == "adaptformer"
-        return calibrated.run(with_tuned_expert(problem, session) if tuned else problem, session), None
+        problem = with_tuned_expert(problem, session) if tuned else problem
+        return calibrated.run(problem, session.config.seed, session.on_round), None
     votes = VOTING_METHODS[session.config.method](problem, session)
     # Votes are not probabilities, so the confidence in them comes from the calibrated method.
-    outcome = calibrated.run(problem, Session(session.config))
-    advice = advise_on_names(problem, outcome.suggested)
-    return replace(outcome, suggested=votes.suggested, expert_weights=votes.expert_weights, advice=advice), votes.model
+    outcome = calibrated.run(problem, session.config.seed)
+    return replace(
+        outcome,
+        suggested=votes.suggested,
+        held_back=torch.zeros_like(outcome.held_back),
+        expert_weights=votes.expert_weights,
+        advice=advise_on_names(problem, outcome.suggested),
+    ), votes.model
 
 
 @torch.no_grad()
@@ -128,7 +135,7 @@ def clean(problem: Problem, session: Session, truth: NDArray[Any] | None = None,
     on_round(problem.given[problem.labelled])
     problem = problem.searched()
     copies = find_copies(problem)
-    problem = replace(problem, groups=merged(problem.groups, copies.sets))
+    problem = replace(problem, groups=merged(problem.groups, copies.sets), items=as_items(problem, copies.sets))
     outcome, model = _run(problem, replace(session, on_round=on_round))
     audited = audit(Evidence(problem, copies, outcome))
     decisions = decide(problem, outcome, audited, session.config)

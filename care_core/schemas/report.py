@@ -64,6 +64,15 @@ class Report(BaseModel):
     format_version: int = 1
     estimated_noise_rate: float = Field(description="The share of the given training labels that is wrong, 0 to 1.")
     estimated_remaining_noise_rate: float = Field(description="The same for the labels returned.")
+    estimated_noise_range: tuple[float, float] | None = Field(
+        None, description="The least and the most that `estimated_noise_rate` can be. Older reports have none."
+    )
+    estimated_remaining_noise_range: tuple[float, float] | None = Field(
+        None, description="The same for `estimated_remaining_noise_rate`."
+    )
+    trust: str | None = Field(None, description="How far to trust the result, in a sentence or two.")
+    spot_check_advised: bool = Field(False, description="The range is wide, and a spot check would narrow it.")
+    answers: int = Field(0, description="Answers from spot checks that the noise was fitted to.")
     images: int
     changed: int = Field(description="Given labels that were replaced.")
     newly_labelled: int = Field(description="Unlabelled images that got a label.")
@@ -83,3 +92,15 @@ class Report(BaseModel):
     options: dict[str, Any] = Field({}, description="The job's options, less the large tables.")
     device: str | None = None
     seconds: dict[str, float] = Field({}, description="Time spent in each stage.")
+
+    @property
+    def noise_in_words(self) -> tuple[str, str]:
+        """The share of wrong labels as given and as returned."""
+        return (
+            _in_words(self.estimated_noise_rate, self.estimated_noise_range),
+            _in_words(self.estimated_remaining_noise_rate, self.estimated_remaining_noise_range),
+        )
+
+
+def _in_words(rate: float, bounds: tuple[float, float] | None) -> str:
+    return f"{bounds[0]:.1%} to {bounds[1]:.1%} (about {rate:.1%})" if bounds else f"about {rate:.1%}"

@@ -67,8 +67,8 @@ def _training(report: Report) -> Iterator[str]:
         "Device": str(report.device),
         "Labelled training images": f"{sum(item.count_after for item in report.classes):,}",
         "Labels changed by cleaning": f"{report.changed:,}",
-        "Wrong labels as given, estimated": f"{report.estimated_noise_rate:.1%}",
-        "Wrong labels after cleaning, estimated": f"{report.estimated_remaining_noise_rate:.1%}",
+        "Wrong labels as given, estimated": report.noise_in_words[0],
+        "Wrong labels after cleaning, estimated": report.noise_in_words[1],
     }
     yield "## Training\n"
     yield _table(("Fact", "Value"), facts.items())

@@ -2,13 +2,15 @@
 
 import math
 import random
+from collections.abc import Collection
+from itertools import takewhile
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from care_core.schemas.review import Selection, SpotCheck
 from care_core.service import jobs, review
-from care_core.service.models import Job, Result
+from care_core.service.models import Dataset, Job, Result
 from care_core.service.rows import final, joined
 from care_core.service.store import Store
 
@@ -41,6 +43,18 @@ def estimate(store: Store, job_id: str) -> SpotCheck:
         return SpotCheck(
             size=len(job.spot_check), decided=len(wrong), wrong=sum(wrong), estimate=middle, low=low, high=high
         )
+
+
+def answered(session: Session, dataset: Dataset, decided: Collection[int]) -> set[int]:
+    """The `decided` positions that are answers to a spot check, of this dataset or of a version that it grew from.
+
+    A sample is random only as far as it has been decided in its own order, so what lies past a gap does not count.
+    """
+    lineage = [dataset]
+    while (parent_id := lineage[-1].parent_id) and (parent := session.get(Dataset, parent_id)):
+        lineage.append(parent)
+    samples = session.scalars(select(Job.spot_check).where(Job.dataset_id.in_([one.id for one in lineage])))
+    return {position for sample in samples for position in takewhile(decided.__contains__, sample)}
 
 
 def wilson(hits: int, count: int) -> tuple[float, float]:

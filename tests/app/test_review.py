@@ -135,6 +135,22 @@ def test_the_spot_check(site, job):
     assert check["low"] < check["estimate"] < check["high"]
 
 
+def test_cleaning_again_fits_the_answers_that_were_given_in_the_samples_order(site, job):
+    def answers():
+        return site.ok("GET", f"{site.clean(dataset)}/report.json")["answers"]
+
+    dataset = {"id": site.ok("GET", job)["dataset_id"]}
+    decide(site, job, "accept", WRONG)
+    site.ok("POST", f"{job}/spot-check")
+    sample = [item["position"] for item in site.ok("GET", f"{job}/review?spot_check=true")["items"]]
+    first = site.ok("POST", f"{job}/decisions", json={"verdict": "accept", "positions": sample[:10]})
+    site.ok("POST", f"{job}/decisions", json={"verdict": "drop", "positions": sample[10:12]})
+    site.ok("POST", f"{job}/decisions", json={"verdict": "accept", "positions": sample[12:30] + sample[31:40]})
+    assert answers() == 28
+    site.ok("DELETE", f"{job}/decisions/{first['id']}")
+    assert answers() == 0
+
+
 def test_the_interval_is_wilsons():
     from scipy.stats import binomtest
 

@@ -51,6 +51,9 @@ def test_the_file_shows_every_part_of_a_report_and_keeps_names_as_text(page, wat
     report = Report(
         estimated_noise_rate=0.25,
         estimated_remaining_noise_rate=0,
+        estimated_noise_range=(0.1, 0.4),
+        trust="Treat the estimate as rough.",
+        spot_check_advised=True,
         images=9,
         changed=1,
         newly_labelled=0,
@@ -79,5 +82,9 @@ def test_the_file_shows_every_part_of_a_report_and_keeps_names_as_text(page, wat
     assert page.locator("h1").text_content() == page.locator(".notice").text_content() == HOSTILE
     expect(page.locator("h2")).to_have_count(10)
     expect(page.locator("section", has_text="Accuracy before and after")).to_contain_text("Tail classes12.5%12.5%")
+    summary = page.get_by_label("Summary")
+    expect(summary).to_contain_text("Wrong as given10.0% to 40.0%of training labels, about 25.0%")
+    expect(summary).to_contain_text("Wrong after cleaning0.0%of training labels, estimated")
+    expect(summary).to_contain_text("Treat the estimate as rough.")
     assert "NaN" not in page.content().partition("</main>")[0]
     check_view(page)

@@ -10,7 +10,7 @@ from care_core.method.cleaning import Cleaned, Features
 from care_core.method.devices import Compute, choose
 from care_core.method.encoders.base import Encoder, Vectors
 from care_core.schemas.config import JobConfig
-from care_core.service import contents, decisions, jobs
+from care_core.service import contents, decisions, jobs, spot_check
 from care_core.service.images import ImageReader
 from care_core.service.models import Assist, Dataset, Frequency, Job
 from care_core.service.store import find
@@ -51,7 +51,8 @@ def run(state: JobState) -> None:
         class_map = jobs.class_map(session, find(session, Job, job.id))
         state.images = contents.entries(session, dataset.id)
         decided = decisions.standing(session, dataset.id)
+        answered = spot_check.answered(session, dataset, {decision.position for decision in decided})
 
     state.classes, state.reader = class_map.classes, ImageReader(store, dataset)
-    state.options = resolve(state.config, state.images, class_map, decided)
+    state.options = resolve(state.config, state.images, class_map, decided, answered)
     state.compute = choose(store.settings.device, store.settings.precision)

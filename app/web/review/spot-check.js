@@ -39,7 +39,7 @@ const questionOn = (dataset, item) => [
 
 const completion = () => [
   h("h2", "The sample is complete"),
-  h("p", "Your answers count as decisions, in every export and when you clean again."),
+  h("p", "Your answers count as decisions in every export. Clean again, and the method learns the noise from them."),
 ];
 
 export async function spotCheckTab({ path, dataset, report, signal }) {

@@ -24,7 +24,8 @@ async function reportTab({ job, path, report, signal }) {
     return items.map(({ position }) => ({ source: imageUrl(job.dataset_id, position, THUMBNAIL) }));
   }
 
-  return reportView(report, await get(`${path}/frequencies`, {}, signal), { link, opener: link, pictures });
+  const spotCheck = h("a", { href: href(`/jobs/${job.id}/spot-check`) }, "Start the spot check");
+  return reportView(report, await get(`${path}/frequencies`, {}, signal), { link, opener: link, pictures, spotCheck });
 }
 
 const TABS = [

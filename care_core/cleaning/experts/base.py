@@ -28,7 +28,6 @@ class Expert(NamedTuple):
     name: str
     learn: Callable[[Lesson], Table]
     votes: bool = True  # Its best score is an opinion of the image's class.
-    from_names: bool = False  # It goes by the classes' names, and owes nothing to any label.
 
 
 def standardised(problem: Problem, scores: Table) -> Table:

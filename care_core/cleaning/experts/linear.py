@@ -6,13 +6,11 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from care_core.cleaning import constants
 from care_core.cleaning.experts.base import Expert, Lesson, standardised
 from care_core.cleaning.kernels import quick_linear
 from care_core.cleaning.problem import Problem, View
 from care_core.cleaning.tables import CHUNK_CELLS, Sparse, Table, add_rows, chunks, kept
-
-PENALTY = 0.6
-KNEE = 3  # In standard deviations of the scores: as high as a sure score stands among ten classes.
 
 
 def build(problem: Problem) -> Iterator[Expert]:
@@ -29,7 +27,9 @@ class Ridge:
 
     @classmethod
     def of_view(cls, view: View, problem: Problem) -> "Ridge":
-        return cls(kept(partial(problem.centred, view), problem.rows, view.images.shape[1]), problem, PENALTY)
+        return cls(
+            kept(partial(problem.centred, view), problem.rows, view.images.shape[1]), problem, constants.RIDGE_PENALTY
+        )
 
     def __init__(self, features: Table, problem: Problem, penalty: float) -> None:
         self._features, self._problem = features, problem
@@ -141,7 +141,8 @@ def _bent(scores: Tensor) -> Tensor:
     The fit estimates probabilities, and the consensus adds up logarithms. Among many classes, the few high scores would
     otherwise set the expert's weight, and leave it little say between the likely classes and the rest.
     """
-    return scores.clamp(min=KNEE).div_(KNEE).log_().mul_(KNEE).add_(scores.clamp(max=KNEE))
+    knee = constants.KNEE
+    return scores.clamp(min=knee).div_(knee).log_().mul_(knee).add_(scores.clamp(max=knee))
 
 
 def _identity(size: int, like: Tensor) -> Tensor:

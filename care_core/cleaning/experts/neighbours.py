@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from care_core.cleaning import constants
 from care_core.cleaning.experts.base import Expert, Lesson, standardised
 from care_core.cleaning.kernels import quick_linear
 from care_core.cleaning.nearest import KEPT
@@ -12,8 +13,6 @@ from care_core.cleaning.problem import Problem
 from care_core.cleaning.tables import Table, add_rows, evenly, filled, take
 
 ENOUGH = 20  # All the nearest that were found vote. An image with fewer usable ones is searched again.
-TEMPERATURE = 0.04
-RIDGE = 0.3  # Added to each axis's variance, as a share of their mean. A small dataset shows little of the lesser ones.
 
 
 def build(problem: Problem) -> Iterator[Expert]:
@@ -24,7 +23,7 @@ def build(problem: Problem) -> Iterator[Expert]:
     similarities, absent = _finer_similarities(problem, nearest.features, rows), ~found.isfinite()
     # A class that no neighbour has gets the vote of the least similar one.
     least = similarities.masked_fill(absent, 1).amin(1, keepdim=True)
-    shares = ((similarities - least) / TEMPERATURE).exp_().masked_fill_(absent, 0)
+    shares = ((similarities - least) / constants.NEIGHBOUR_TEMPERATURE).exp_().masked_fill_(absent, 0)
 
     def learn(lesson: Lesson) -> Table:
         def scores(rows: Tensor) -> Tensor:
@@ -46,7 +45,8 @@ def _finer_similarities(problem: Problem, features: Tensor, others: Tensor) -> T
     width = features.shape[1]
     sample = take(features, evenly(problem.rows[problem.train], width))
     variances, axes = torch.linalg.eigh((sample.T @ sample).cpu().double())
-    metric = ((axes * (variances + RIDGE * variances.mean() + 1e-9).rsqrt()) @ axes.T).float().to(features.device)
+    floor = constants.WHITENING_RIDGE * variances.mean() + 1e-9  # A small dataset shows little of the lesser axes.
+    metric = ((axes * (variances + floor).rsqrt()) @ axes.T).float().to(features.device)
 
     def products(rows: Tensor) -> Tensor:
         """[R, 1 + K]: with itself, then with its others."""

@@ -10,18 +10,17 @@ from functools import partial
 
 import torch
 
+from care_core.cleaning import constants
 from care_core.cleaning.experts.base import Expert, Lesson
 from care_core.cleaning.experts.linear import Ridge
 from care_core.cleaning.problem import Problem
 from care_core.cleaning.tables import Table, take
 
-PENALTY = 3
-
 
 def build(problem: Problem) -> Iterator[Expert]:
     if (nearest := problem.searched().nearest) is None:
         return
-    ridge = Ridge(partial(take, nearest.features), problem, PENALTY)
+    ridge = Ridge(partial(take, nearest.features), problem, constants.SURPRISE_PENALTY)
 
     def learn(lesson: Lesson) -> Table:
         if lesson.surprises is None:

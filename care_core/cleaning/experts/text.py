@@ -12,4 +12,4 @@ def build(problem: Problem) -> Iterator[Expert]:
         if view.classes is not None:
             # Some prompts are close to every image, which says nothing about any one of them.
             logits = partial(view.text_logits, centre=problem.centres[view.name])
-            yield fixed(f"text {view.name}", problem, logits)._replace(from_names=True)
+            yield fixed(f"text {view.name}", problem, logits)

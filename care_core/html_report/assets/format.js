@@ -6,6 +6,7 @@ const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
 export const number = (value) => WHOLE.format(value);
 export const compact = (value) => COMPACT.format(value);
 export const percent = (share, digits = 1) => `${(share * 100).toFixed(digits)}%`;
+export const percentRange = ([low, high]) => `${percent(low)} to ${percent(high)}`;
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 export const sentence = (key) => key.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 export const moment = (time) => new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });

@@ -1,7 +1,7 @@
 // The report, as the page and the HTML file both show it.
 import { classHistory, classSizes, shareHistory } from "./charts.js";
 import { h } from "./dom.js";
-import { counted, duration, number, percent, sentence } from "./format.js";
+import { counted, duration, number, percent, percentRange, sentence } from "./format.js";
 import { auditFindings, confusedPairs } from "./galleries.js";
 import { columns, expert, facts, figures, legend, meter, named, notice, panel } from "./parts.js";
 import { largest } from "./plot.js";
@@ -39,7 +39,13 @@ export const historyPanel = (frequencies) =>
     classHistory(frequencies),
   );
 
-function headline(report, link) {
+/** Older reports have no range. */
+const noiseFigure = (label, rate, range) =>
+  range
+    ? [label, percentRange(range), `of training labels, about ${percent(rate)}`]
+    : [label, percent(rate), "of training labels, estimated"];
+
+function headline(report, { link, spotCheck }) {
   const actions = Object.entries(ACTIONS).filter(([action]) => report.actions[action]);
   const entry = ([action, { title, tone }]) => [
     tone,
@@ -49,8 +55,8 @@ function headline(report, link) {
     "section.panel",
     { "aria-label": "Summary" },
     figures(
-      ["Wrong as given", percent(report.estimated_noise_rate), "of training labels, estimated"],
-      ["Wrong after cleaning", percent(report.estimated_remaining_noise_rate), "of training labels, estimated"],
+      noiseFigure("Wrong as given", report.estimated_noise_rate, report.estimated_noise_range),
+      noiseFigure("Wrong after cleaning", report.estimated_remaining_noise_rate, report.estimated_remaining_noise_range),
       [
         "Labels changed",
         number(report.changed),
@@ -58,6 +64,7 @@ function headline(report, link) {
       ],
       ["Images", number(report.images), `in ${counted(report.classes.length, "class", "classes")}`],
     ),
+    report.trust && h("p", report.trust, " ", report.spot_check_advised && spotCheck),
     h(
       "div.shares",
       actions.map(([action, { tone }]) => h(`span.${tone}`, { "--share": report.actions[action] })),
@@ -175,12 +182,13 @@ function settings({ options, device, seconds }) {
 /**
  * `source` supplies what differs between the page and the file, each for a selection of images:
  * `pictures(selection, limit)`, `opener(selection, label)` for a gallery, and `link(selection, label)` for the rest.
+ * The page also has `spotCheck`, a link to that.
  */
 export function reportView(report, frequencies, source) {
   const column = (field) => report.classes.map((entry) => entry[field]);
   const sizes = classSizes(column("name"), column("count_before"), column("count_after"));
   return [
-    headline(report, source.link),
+    headline(report, source),
     report.advice.map((advice) => notice("warning", advice)),
     report.notes.map((note) => notice("info", note)),
     confusedPairs(report.confused_pairs, source),

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from care_core.cleaning.problem import Outcome, Problem
 from care_core.cleaning.tables import chunks
-from care_core.method.audit.copies import Copies
+from care_core.method.audit import thumbnails
+from care_core.method.audit.copies import IMAGES_AT_ONCE, Copies
 
 LEAST_CLASS = 3  # Undisputed images that it takes to show what is usual in a class.
 
@@ -36,8 +37,16 @@ class Evidence:
         return self.outcome.suggested == self.problem.given
 
     def proven(self, twins: Tensor) -> Tensor:
-        """[N]: where files or pixels show that `twins` [N] are copies. Features alone are no reason to drop one."""
-        return (twins >= 0) & ((self.copies.exact[twins] == self.copies.exact) | (self.problem.looks is not None))
+        """[N]: where files or pixels show that `twins` [N] are one picture. Features alone are no reason to drop one.
+
+        Nor is a shot that is brighter or darker: a fixed camera takes those of things that are only alike.
+        """
+        proven = (twins >= 0) & (self.copies.exact[twins] == self.copies.exact)
+        if (looks := self.problem.looks) is not None and (edited := (twins >= 0) & ~proven).any():
+            for rows in self.problem.rows[edited].split(IMAGES_AT_ONCE):
+                shifts = thumbnails.compare(looks[rows], looks[twins[rows], None]).brightening[:, 0]
+                proven[rows] = shifts.abs() < 1  # Less than a step of an 8-bit image.
+        return proven
 
     def spare(self, twins: Tensor) -> Tensor:
         """[N]: the images that add nothing to their `twins` [N], which are better copies with the same label, or -1."""

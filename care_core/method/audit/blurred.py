@@ -1,9 +1,9 @@
 """Images far less sharp than the rest of their class."""
 
+from care_core.cleaning import constants
 from care_core.method.audit.base import Check, Evidence, Marks
 from care_core.method.audit.looks import CONTRAST, SHARPNESS
 
-SHARE = 0.6  # Of the usual sharpness.
 LEAST_CONTRAST = 4  # A plainer image has no edge to judge by.
 
 
@@ -11,7 +11,9 @@ def run(evidence: Evidence) -> Marks | None:
     if (looks := evidence.problem.looks) is None:
         return None
     sharpness = looks[:, SHARPNESS].float()
-    return Marks.below(sharpness, SHARE * evidence.usual(sharpness) * (looks[:, CONTRAST] >= LEAST_CONTRAST))
+    return Marks.below(
+        sharpness, constants.BLUR_SHARE * evidence.usual(sharpness) * (looks[:, CONTRAST] >= LEAST_CONTRAST)
+    )
 
 
 CHECK = Check(

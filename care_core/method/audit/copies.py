@@ -2,14 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
-from torch.nn.functional import pad
 
+from care_core.cleaning import constants
 from care_core.cleaning.nearest import Nearest, nearest_in_space
 from care_core.cleaning.problem import Problem
 from care_core.method.audit import thumbnails
@@ -17,14 +18,9 @@ from care_core.method.audit.looks import SHORT_SIDE
 
 BY_SKETCH, BY_FEATURES = 8, 3  # The candidates that each image is compared with.
 IMAGES_AT_ONCE = 128
-RIVAL = 3  # For most images, the match of this rank is taken to be no copy,
-WIDE_GAP, UNRELATED = 8, 0.3  # unless such a gap comes later, with a mismatch beyond it that no copy has.
-MISMATCH_SHARE = 0.3  # A copy's mismatch is below this share of that rival's.
-GAP, JITTER = 3, 0.01  # The next match's is GAP times greater, and more where both are near 0.
-DISTANCE_SHARE = 0.15  # A copy's share of the usual distance between features, where there are no pixels.
-AROUND = 16  # The neighbours that give that distance.
-TIGHTEST = 0.03  # Neighbours nearer than this share of the usual distance may all be copies.
+AROUND = 16  # Where there are no pixels, the neighbours that give the usual distance between features.
 FALSE_ALARMS = 1e-3  # For each image, if features were spread evenly.
+THRESHOLDS = [0.7**step for step in range(12)]  # Shares of the bar, at each of which sets are looked for.
 
 
 @dataclass(frozen=True)
@@ -52,6 +48,16 @@ class Copies:
         return self.likeness.masked_fill(self.exact[others] == self.exact, 1)
 
 
+class _Compared(NamedTuple):
+    """P pairs of distinct images that might be copies."""
+
+    pairs: Tensor  # [2, P] rows
+    mismatches: Tensor  # [P]
+    same_colours: Tensor  # [P]
+    usual: float  # The mismatch between unrelated images.
+    bar: float  # A copy's is below this.
+
+
 def find_copies(problem: Problem) -> Copies:
     rows = problem.rows
     contents = rows if problem.contents is None else torch.where(problem.present, problem.contents, len(rows) + rows)
@@ -60,12 +66,13 @@ def find_copies(problem: Problem) -> Copies:
     sets, likeness = exact, torch.zeros(len(rows), device=rows.device)
     if problem.nearest and distinct.sum() > 1:
         if problem.looks is None:
-            others, shares = _by_features(problem.nearest, distinct)
+            compared = _by_features(problem.nearest, distinct)
         else:
-            others, shares = _by_pixels(problem.nearest, distinct, problem.looks)
-        pairs, scores = torch.stack([rows[distinct, None].expand_as(others), others])[:, shares < 1], shares[shares < 1]
+            compared = _by_pixels(problem.nearest, distinct, problem.looks)
+        copies = _within_tight_sets(compared, len(rows))
+        pairs, scores = compared.pairs[:, copies], 1 - compared.mismatches[copies] / (2 * compared.bar)
         sets = connect(torch.cat([pairs, torch.stack([rows, exact])], 1), len(rows))
-        likeness = likeness.scatter_reduce(0, pairs.flatten(), (1 - scores / 2).repeat(2), "amax")[exact]
+        likeness = likeness.scatter_reduce(0, pairs.flatten(), scores.repeat(2), "amax")[exact]
     return Copies(exact, sets, likeness, _merit(problem))
 
 
@@ -81,8 +88,39 @@ def merged(groups: Tensor, sets: Tensor) -> Tensor:
     return torch.searchsorted(linked.unique(), linked)
 
 
-def _by_pixels(nearest: Nearest, distinct: Tensor, looks: Tensor) -> tuple[Tensor, Tensor]:
-    """Each of the M distinct images' candidates [M, K], and their mismatches as shares of the threshold."""
+def as_items(problem: Problem, sets: Tensor) -> Tensor:
+    """[N]: the training copies in each of the `sets` [N] are one item, numbered by its first row.
+
+    The images of a user's group stay apart, since they must not vouch for each other.
+    """
+    pooled = problem.train & (problem.groups.bincount()[problem.groups] == 1)
+    first = torch.full_like(sets, len(sets)).scatter_reduce(0, sets[pooled], problem.rows[pooled], "amin")
+    return torch.where(pooled, first[sets], problem.rows)
+
+
+def _within_tight_sets(compared: _Compared, count: int) -> Tensor:
+    """[P]: which of the pairs, among `count` rows, are copies.
+
+    Look-alikes shade into each other, and would chain into one large set. Copies match one another throughout their
+    set, and far better than any of them matches an image outside it.
+    """
+    pairs, mismatches, same_colours, usual, bar = compared
+    copies = torch.zeros_like(same_colours)
+    for share in THRESHOLDS:
+        linked = same_colours & (mismatches < share * bar)
+        if not (linked & ~copies).any():
+            break
+        sets = connect(pairs[:, linked], count)[pairs].long()
+        inside = sets[0] == sets[1]
+        rivals = same_colours & ~inside
+        widest = mismatches.new_zeros(count).scatter_reduce(0, sets[0, inside], mismatches[inside], "amax")
+        nearest = mismatches.new_full((count,), usual)
+        nearest.scatter_reduce_(0, sets[:, rivals].flatten(), mismatches[rivals].repeat(2), "amin")
+        copies |= linked & (constants.COPY_GAP * (widest + constants.COPY_JITTER) < nearest)[sets[0]]
+    return copies
+
+
+def _by_pixels(nearest: Nearest, distinct: Tensor, looks: Tensor) -> _Compared:
     rows = distinct.nonzero()[:, 0]
     sketches = torch.cat([thumbnails.sketches(looks[part]) for part in rows.split(IMAGES_AT_ONCE)])
     others = torch.cat(
@@ -90,35 +128,28 @@ def _by_pixels(nearest: Nearest, distinct: Tensor, looks: Tensor) -> tuple[Tenso
     )
     parts = zip(rows.split(IMAGES_AT_ONCE), others.split(IMAGES_AT_ONCE), strict=True)
     compared = [thumbnails.compare(looks[ours], looks[theirs]) for ours, theirs in parts]
-    mismatches, same_colours = (torch.cat(column) for column in zip(*compared, strict=True))
-    repeated = (others[:, :, None] == others[:, None]).tril(-1).any(2)
-    mismatches = mismatches.clamp(1e-4, 1).masked_fill(repeated, torch.inf)
-    return others, (mismatches / _bars(mismatches)).masked_fill(~same_colours, 1)
+    mismatches, same_colours, _ = (torch.cat(column) for column in zip(*compared, strict=True))
+    mismatches = mismatches.clamp(0, 1)
+    # Plain shapes on a plain ground all match well, so the bar follows what the worst candidates reach in this dataset.
+    usual = float(mismatches.amax(1).median())
+    pairs = _pairs(distinct, others)
+    return _Compared(pairs, mismatches.flatten(), same_colours.flatten(), usual, constants.COPY_SHARE * usual)
 
 
-def _bars(mismatches: Tensor) -> Tensor:
-    """[M, 1]: the mismatch below which an image's candidate is a copy, from those of all its candidates [M, K]."""
-    ranked = pad(mismatches, (0, RIVAL), value=torch.inf).sort(1).values
-    ours, following = ranked[:, :-1], ranked[:, 1:]
-    gaps = following / (ours + JITTER)
-    # Plain shapes on a plain ground all match well, so the bar follows what look-alikes reach in this dataset.
-    past_copies = following.masked_fill(~((gaps > WIDE_GAP) & (following > UNRELATED) & following.isfinite()), 0).amax(
-        1
-    )
-    bar = MISMATCH_SHARE * float(ranked[:, RIVAL - 1].maximum(past_copies).median().clamp(max=1))
-    # Copies also stand apart from the next best match, where look-alikes shade into each other.
-    return (following.masked_fill(~((ours < bar) & (gaps > GAP)), 0).amax(1, keepdim=True) / GAP).clamp(1e-6, bar)
-
-
-def _by_features(nearest: Nearest, distinct: Tensor) -> tuple[Tensor, Tensor]:
-    """The same from features alone, where a copy is far nearer than the image's other neighbours are."""
+def _by_features(nearest: Nearest, distinct: Tensor) -> _Compared:
+    """A mismatch is a share of the usual distance to the furthest candidate."""
     similarities, others = _nearest_distinct(nearest, distinct, AROUND)
     distances = (1 - similarities).clamp(min=1e-6)
-    local = distances[:, -1:]
     # The fewer dimensions the features fill, the nearer that two images come by chance.
-    growth = float((local[:, 0] / distances[:, (distances.shape[1] - 1) // 2]).median())
-    share = min(DISTANCE_SHARE, growth ** math.log2(FALSE_ALARMS / distances.shape[1]))
-    return others, distances / (share * local.clamp(TIGHTEST * local.median(), local.median()))
+    growth = float((distances[:, -1] / distances[:, (distances.shape[1] - 1) // 2]).median())
+    bar = min(constants.COPY_SHARE, growth ** math.log2(FALSE_ALARMS / distances.shape[1]))
+    mismatches = (distances / distances[:, -1].median()).flatten()
+    return _Compared(_pairs(distinct, others), mismatches, mismatches.isfinite(), 1, bar)
+
+
+def _pairs(distinct: Tensor, others: Tensor) -> Tensor:
+    """[2, M * K]: each of the M distinct images with each of its `others` [M, K]."""
+    return torch.stack([distinct.nonzero().expand_as(others), others]).flatten(1)
 
 
 def _nearest_distinct(nearest: Nearest, distinct: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -3,6 +3,8 @@
 B images are compared with K others each.
 """
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample, normalize
@@ -25,11 +27,16 @@ def sketches(looks: Tensor) -> Tensor:
     return torch.cat([shape, 0.025 * looks[:, BRIGHTNESS, None], (contrast + 0.5).log(), 0.15 * colour], 1)
 
 
-def compare(ours: Tensor, theirs: Tensor) -> tuple[Tensor, Tensor]:
-    """From looks [B, L] and [B, K, L], once each pair is aligned: its mismatch, and whether its colours agree [B, K].
+class Comparison(NamedTuple):
+    """Each [B, K], of pairs that have been aligned."""
 
-    A mismatch is 1 less the correlation of the finest detail.
-    """
+    mismatch: Tensor  # 1 less the correlation of the finest detail
+    same_colours: Tensor
+    brightening: Tensor  # In grey levels
+
+
+def compare(ours: Tensor, theirs: Tensor) -> Comparison:
+    """From looks [B, L] and [B, K, L]."""
     still, warps = ours.new_zeros(len(ours), 1, 4).float(), theirs.new_zeros(*theirs.shape[:2], 4).float()
     own_grey, their_grey = _grey(ours[:, None]), _grey(theirs)
     for fine, coarse, points, steps in STAGES:
@@ -41,7 +48,9 @@ def compare(ours: Tensor, theirs: Tensor) -> tuple[Tensor, Tensor]:
     )
     planes = zip(_colour(ours[:, None]).unbind(2), _colour(theirs).unbind(2), strict=True)
     shifts = torch.cat([_window(a, still, COLOUR_SIDE) - _window(b, warps, COLOUR_SIDE) for a, b in planes], 2)
-    return 1 - (own * others).sum(2), shifts.square().mean(2) < COLOUR_TOLERANCE**2
+    brightening = (_window(their_grey, warps, points) - _window(own_grey, still, points)).mean(2)
+    brightening += theirs[..., BRIGHTNESS].float() - ours[:, None, BRIGHTNESS].float()
+    return Comparison(1 - (own * others).sum(2), shifts.square().mean(2) < COLOUR_TOLERANCE**2, brightening)
 
 
 def _grey(looks: Tensor) -> Tensor:

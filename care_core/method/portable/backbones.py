@@ -1,6 +1,7 @@
 """Loads the encoders that an adapter was trained on, and makes sure that they are the same ones."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 
@@ -43,6 +44,8 @@ def _load(description: Description, position: int, name: str, compute: Compute) 
     side = encoder.preprocessing.size
     if description.preprocessing:  # The file's, in case the library's defaults have changed since.
         encoder.preprocessing = description.preprocessing[position]
+    else:  # Version 1 records none, and was trained on centre crops.
+        encoder.preprocessing = replace(encoder.preprocessing, squash=False)
     if encoder.preprocessing.size != side or (size or side) != side:
         fault = "resolution differs"
     elif description.checksums and description.checksums[position] != encoder.checksum:

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from care_core import relabel
 from care_core.cleaning import search, tables
+from care_core.cleaning.calibrated import fitting
 from care_core.cleaning.experts import base
 from care_core.cleaning.tables import Chances
-from care_core.method import calibrated
 from tests.support import blobs, corrupt
 
 
@@ -42,7 +42,8 @@ def test_a_sample_an_index_and_short_tables_clean_as_well(monkeypatch, in_chunks
     features, truth, _ = blobs([80] * 40)
     exact = relabel(corrupt(truth, 0.3), features)
     in_chunks()
-    monkeypatch.setattr(calibrated, "FITTED_CELLS", 1)
+    monkeypatch.setattr(fitting, "FITTED_CELLS", 1)
+    monkeypatch.setattr(fitting, "HELD_OUT", 600)
     monkeypatch.setattr(search, "EXACT_PAIRS", 0)
     monkeypatch.setattr(tables, "KEPT_CELLS", 1)
     result = relabel(corrupt(truth, 0.3), features)

@@ -149,7 +149,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tiny_clip, method, device):
 
 def test_the_tuned_expert_never_sees_the_labels_that_it_judges(name, monkeypatch):
     folds = torch.arange(48) // 3 % 2
-    monkeypatch.setattr(adapter, "_folds", lambda *_: folds)
+    monkeypatch.setattr(adapter, "deal", lambda *_: folds)
     problem, session = job(name)
     altered = replace(problem, given=torch.where(folds == 0, (problem.given + 1) % 3, problem.given))
     with torch.no_grad():
@@ -162,7 +162,7 @@ def test_the_tuned_expert_never_sees_the_labels_that_it_judges(name, monkeypatch
 
 def test_folds_keep_groups_whole(tiny_clip):
     problem = replace(job(tiny_clip)[0], groups=torch.arange(48) // 4)
-    folds = adapter._folds(problem, 3, seed=0).view(-1, 4)
+    folds = adapter.deal(problem, 3, seed=0).view(-1, 4)
     assert (folds == folds[:, :1]).all()
     assert folds[:, 0].bincount().tolist() == [4, 4, 4]
 

@@ -9,17 +9,12 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
-from torch.nn.functional import normalize
 
 from benchmarks.faults import copies, spoilt
 from care_core import relabel
 from care_core.cleaning.nearest import Nearest
-from care_core.cleaning.problem import Problem, View
 from care_core.datasets.picture import Picture
-from care_core.method import calibrated
-from care_core.method.audit import looks, no_class
-from care_core.method.audit.base import Evidence
-from care_core.method.audit.copies import find_copies
+from care_core.method.audit import looks
 from care_core.method.cleaning import Features, clean, pose
 from care_core.method.devices import choose
 from care_core.method.session import Session
@@ -124,6 +119,21 @@ def test_plain_shapes_are_not_copies_of_each_other():
     assert len(found(run(*blobs(SIZES)[:2], files), "near_duplicate")) <= 4
 
 
+def test_frames_that_shade_into_each_other_do_not_chain_into_one_set():
+    first, last = (Image.open(io.BytesIO(scene(seed))).convert("L") for seed in (500, 501))
+    frames = [encoded(Image.blend(first, last, step / 29), "PNG") for step in range(30)]
+    result = run(*with_copies([0] * 30, frames))
+    assert found(result, "near_duplicate") == {}
+    assert dropped(result) == []
+
+
+def test_a_shot_at_another_exposure_is_listed_but_not_dropped():
+    darker = Image.open(io.BytesIO(scene(7))).point(lambda value: 0.93 * value)
+    result = run(*with_copies([7], [encoded(darker, "PNG")]))
+    assert found(result, "near_duplicate") == {7: 90, 90: 7}
+    assert dropped(result) == []
+
+
 def test_exact_copies_conflicts_and_leaks():
     features, labels, files = with_copies([0, 1, 2], [scene(0), scene(1), scene(2)])
     labels[91] = 2
@@ -181,22 +191,23 @@ def test_images_of_no_class_are_found_and_rare_classes_are_not(rate, clusters):
     assert (result.labels[: len(truth)] != truth).mean() < 0.01
 
 
-@pytest.mark.parametrize(("offset", "dissent", "dropped"), [(0.9, False, False), (0.9, True, True), (5, False, True)])
-def test_a_mislabelled_clump_is_not_dropped_from_a_class_that_all_experts_name(offset, dissent, dropped):
+@pytest.mark.parametrize(("offset", "foreign"), [(0.9, False), (5, True)])
+def test_a_mislabelled_clump_is_of_no_class_only_if_it_lies_far_from_every_class(offset, foreign):
     features, truth, centres = blobs(dims=128)
     random = np.random.default_rng(4)
     clump = centres[5] + offset * (random.normal(size=128) + 0.45 * random.normal(size=(6, 128)))
-    given = torch.tensor(np.r_[corrupt(truth, 0.1), 0, 1, 2, 3, 4, 6])
-    view, everywhere = View("v", normalize(torch.tensor(np.r_[features, clump]).float())), given >= 0
-    problem = Problem(list("abcdefgh"), [view], given, everywhere, ~everywhere, torch.arange(len(given))).searched()
-    outcome = calibrated.run(problem, Session(JobConfig()))
-    for labels in (outcome.suggested, *outcome.votes.values()):
-        labels[-6:] = 5
-    outcome.votes["neighbours"][-6:] += dissent
-    marks = no_class.run(Evidence(problem, find_copies(problem), outcome))
-    assert (marks.scores[-6:] > no_class.SURE).all()
-    assert marks.review[-6:].all()
-    assert marks.unfit[-6:].tolist() == [dropped] * 6
+    result = relabel(np.r_[corrupt(truth, 0.1), 0, 1, 2, 3, 4, 6], np.r_[features, clump])
+    assert (len(found(result, "no_class")) >= 5) == foreign
+    assert set(result.actions[-6:]) <= ({"drop", "review"} if foreign else {"relabel", "review", "keep"})
+
+
+def test_a_large_part_of_a_dataset_is_never_of_no_class():
+    features, truth, _ = blobs(dims=128)
+    random = np.random.default_rng(4)
+    unsorted = random.normal(size=128) + random.normal(size=(600, 128))
+    result = relabel(np.r_[truth, random.integers(8, size=600)], np.r_[features, unsorted])
+    assert len(found(result, "no_class")) <= 160
+    assert (result.actions == "drop").sum() <= 16
 
 
 @pytest.mark.parametrize("sizes", [(300, 300, 6, 4, 2, 1), (300, 100)])

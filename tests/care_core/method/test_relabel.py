@@ -30,25 +30,26 @@ def test_noise_is_removed_estimated_and_calibrated(rate, pairs):
 
 
 def wrong_after_human_mistakes(size, spread, care, seed, seen=32):
-    """Before and after. People err on the items that look like another class, and the encoder sees `seen` features."""
+    """As given, returned and suggested. People err toward look-alike classes, and the encoder sees `seen` features."""
     features, truth, centres = blobs((size,) * 10, spread, seed)
     random, looks = np.random.default_rng(seed), (features @ centres.T - (centres**2).sum(1) / 2) / spread**2
     labels = (0.15 * looks + care * np.eye(10)[truth] + random.gumbel(size=looks.shape)).argmax(1)
     texts = centres + 0.3 * random.normal(size=centres.shape)
     result = relabel(labels, features[:, :seen], text_features=texts[:, :seen])
-    return (labels != truth).mean(), (result.labels != truth).mean()
+    return (labels != truth).mean(), (result.labels != truth).mean(), (result.suggested_labels != truth).mean()
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_mistakes_that_gather_on_hard_items_are_found_in_a_small_dataset(seed):
-    before, after = wrong_after_human_mistakes(80, 1.4, 1, seed)
-    assert after < before / 3
+def test_mistakes_that_gather_on_hard_items_are_found_in_a_small_dataset():
+    before, after, suggested = np.transpose([wrong_after_human_mistakes(80, 1.4, 1, seed) for seed in range(6)])
+    assert (suggested < before / 3).all()
+    assert (after < before).all()  # Where a reading with little noise fits too, a suggestion waits for a review.
+    assert after.mean() < before.mean() / 3
 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("seen", [14, 16])
 def test_weak_experts_do_not_make_such_labels_worse(seed, seen):
-    before, after = wrong_after_human_mistakes(300, 1.8, 3, seed, seen)
+    before, after, _ = wrong_after_human_mistakes(300, 1.8, 3, seed, seen)
     assert after <= before
 
 
@@ -87,7 +88,8 @@ def test_useless_features_change_nothing(sizes, dims):
     features, truth, _ = blobs(sizes, 100, dims=dims)
     result = relabel(truth, features)
     assert (result.labels == truth).all()
-    assert "too thin" in " ".join(result.report.advice)
+    assert "tell these classes apart poorly" in " ".join(result.report.advice)
+    assert result.report.estimated_noise_range[0] == 0
 
 
 def test_weak_features_get_advice():
@@ -100,6 +102,7 @@ def test_noise_in_one_class_alone():
     labels = np.where((truth == 1) & (np.arange(len(truth)) % 3 == 0), 2, truth)
     result = relabel(labels, features)
     assert (result.labels != truth).sum() <= 2
+    assert "drop" not in result.actions
     rates = [item.estimated_noise_rate for item in result.report.classes]
     assert rates == pytest.approx([0, 0, (truth[labels == 2] != 2).mean(), 0, 0, 0, 0, 0], abs=0.03)
 

@@ -9,7 +9,7 @@ from care_core.cleaning.experts.base import Expert, Lesson
 from care_core.cleaning.tables import chunks, filled
 
 
-class Panel:
+class Ensemble:
     def __init__(self, experts: Sequence[Expert], lesson: Lesson, classes: int) -> None:
         self._tables, self._classes = [expert.learn(lesson) for expert in experts], classes
 

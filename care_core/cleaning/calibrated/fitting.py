@@ -1,0 +1,140 @@
+"""Fits the model by EM, and scores every round's readings on labels that took no part in the experts' teaching.
+
+Leaving one image out is not enough for that: its label moves the corrected labels of the images around it, and so comes
+back to it in the next round. Whole folds are held out instead, each with experts of its own.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from care_core.cleaning import constants
+from care_core.cleaning.calibrated.annotations import Annotations
+from care_core.cleaning.calibrated.chains import Chain
+from care_core.cleaning.calibrated.error_prior import ErrorPrior
+from care_core.cleaning.calibrated.grid import Grid, score_grid
+from care_core.cleaning.calibrated.noise import Noise
+from care_core.cleaning.calibrated.posterior import Posterior
+from care_core.cleaning.calibrated.reading import Reading, pooled
+from care_core.cleaning.calibrated.teaching import Course
+from care_core.cleaning.experts.ensemble import Ensemble
+from care_core.cleaning.folds import deal
+from care_core.cleaning.problem import UNLABELLED, Problem
+
+ROUNDS, STEPS = 4, 2  # Of each chain, and of EM on the pattern in each round.
+FOLDS, HELD_OUT = 6, 3000  # As many folds are held out as it takes to reach this many labels.
+FITTED_CELLS = 2**24  # In a larger dataset, the pattern of mistakes is estimated on a sample of this size.
+COPYING = (0, 0.03, 0.1, 0.3, 0.6, 0.9, 0.99)
+
+
+@dataclass(frozen=True)
+class Round:
+    chain: Chain
+    correction: Reading | None  # By which the round before it corrected the labels. A chain's first has none.
+    grid: Grid
+
+
+class Fit:
+    def __init__(self, problem: Problem, annotations: Annotations, unjudged: Tensor, seed: int) -> None:
+        labelled = int(problem.labelled.sum())
+        count = max(FOLDS, labelled // HELD_OUT)
+        folds, used = deal(problem, count, seed), min(count, max(1, round(HELD_OUT * count / labelled)))
+        rests = [problem.train & (folds != fold) for fold in range(used)]
+        # With too few groups for a fold, experts still leave out the group of the image that they judge.
+        rests = [rest if (rest & problem.labelled).any() else problem.train for rest in rests]
+        self._courses = [Course(replace(problem, train=rest), annotations, unjudged) for rest in rests]
+
+        answered = torch.zeros_like(problem.train) if problem.answered is None else problem.answered
+        self._answers = problem.given.masked_fill(~answered, UNLABELLED)
+        judged = problem.labelled & ~unjudged
+        held = (folds < used) | torch.isin(problem.item_of, problem.item_of[answered])
+        if not (judged & held).any():
+            judged = held = problem.labelled
+        luck = torch.rand(len(held), generator=torch.Generator().manual_seed(seed)).to(held.device)[problem.item_of]
+        sampled = judged & (held | (luck < FITTED_CELLS / (len(problem.classes) * labelled)))
+
+        self._sample = sample = _as_uploaded(problem, annotations).only(sampled[annotations.rows])
+        self._course_of = folds.clamp(max=used - 1)[sample.rows]
+        self._held, self._is_held = sample.only(held[sample.rows]), held[sample.rows]
+        error_prior = ErrorPrior.measure(problem, self._courses[0].self_taught, self._held.rows)
+        wrong = int((answered & (problem.given != problem.uploaded)).sum())
+        copies = float(self._held.shared.float().mean())
+        self.posterior = Posterior(len(self._held.sizes), copies, error_prior, (wrong, int(answered.sum()) - wrong))
+
+    def rounds(self, chain: Chain) -> Iterator[Round]:
+        ensembles, sample, correction = [chain.start(course) for course in self._courses], self._sample, None
+        scores = self._scores(ensembles)
+        weights = scores.new_full(scores.shape[:1], 1 / len(scores))
+        log_p = sample.pool(pooled(weights, scores))[0]
+        estimate = chain.pattern(log_p, sample, one_hot(sample.each(log_p.argmax(1)), log_p.shape[1]).float())
+        noise = replace(estimate(chain.dependences[0]), level=chain.first_level)
+        for number in range(1, ROUNDS + 1):
+            noise, held_scores = _fit_copying(*sample.pool(pooled(weights, scores)), noise), scores[:, self._is_held]
+            weights = _fit_weights(held_scores, self._held, weights, noise)
+            log_p, counts = sample.pool(pooled(weights, scores))[0], sample.shares(noise.copying) * ~sample.certain
+            for _ in range(STEPS):
+                beliefs = Reading(weights, noise).posterior(scores, sample)
+                estimate = chain.pattern(log_p, sample, beliefs.mul_(counts[:, None]))
+                noise = _like(noise, estimate(noise.dependence))
+            kinds = [_like(noise, estimate(dependence)) for dependence in chain.dependences]
+            grid = score_grid(weights, kinds, *self._held.pool(pooled(weights, held_scores)), self._answers)
+            yield Round(chain, correction, grid)
+            if number < ROUNDS:
+                correction = self.posterior.choose([grid], [False]).likeliest.reading
+                pairs = zip(self._courses, ensembles, strict=True)
+                ensembles = [course.learn(course.corrected(ensemble, correction)) for course, ensemble in pairs]
+                scores, weights, noise = self._scores(ensembles), correction.sharpness * weights, correction.noise
+
+    def _scores(self, ensembles: list[Ensemble]) -> Tensor:
+        """[E, A, C]: for the sample's images, each by the experts that have not seen its fold."""
+        rows, course_of = self._sample.rows, self._course_of
+        parts = [ensembles[number].scores(rows[course_of == number]) for number in course_of.unique().tolist()]
+        return torch.cat(parts, 1)[:, course_of.argsort(stable=True).argsort()]
+
+
+def _fit_copying(log_p: Tensor, annotations: Annotations, noise: Noise) -> Noise:
+    if annotations.single:
+        return noise
+    log_p, copies = log_p[annotations.sizes > 1], annotations.only(annotations.shared)
+    tried = [replace(noise, copying=copying) for copying in COPYING]
+    return max(tried, key=lambda one: float((log_p + one.log_likelihood(log_p, copies)).logsumexp(1).sum()))
+
+
+def _fit_weights(scores: Tensor, annotations: Annotations, weights: Tensor, noise: Noise) -> Tensor:
+    # Without instance dependence, the noise does not follow the weights.
+    fixed = None if noise.dependence else noise.log_likelihood(*annotations.pool(pooled(weights, scores)))
+    roots = weights.clamp(min=0.01).sqrt().requires_grad_()  # Squared, they cannot go below 0.
+    optimiser = torch.optim.LBFGS([roots], max_iter=10, line_search_fn="strong_wolfe", tolerance_change=1e-5)
+
+    def objective() -> Tensor:
+        optimiser.zero_grad()
+        log_prior = (roots.square() / constants.WEIGHT_SPREAD).square().sum() / -2
+        log_p, seen = annotations.pool(pooled(roots.square(), scores))
+        labels = noise.log_likelihood(log_p, seen) if fixed is None else fixed
+        loss = -((log_p + labels).logsumexp(1).sum() + log_prior) / len(labels)
+        loss.backward()
+        return loss.detach()
+
+    optimiser.step(objective)
+    return roots.detach().square()
+
+
+def _like(noise: Noise, estimate: Noise) -> Noise:
+    """The estimate, with what `noise` says of copies."""
+    return replace(estimate, copying=noise.copying, unrelated=noise.unrelated)
+
+
+def _as_uploaded(problem: Problem, annotations: Annotations) -> Annotations:
+    """The noise is measured on the labels as they were before any review.
+
+    People review the images that they are shown, which are no fair sample. With the plainest mistakes put right, the
+    rest would pass for sound.
+    """
+    if problem.reviewed is None:
+        return annotations
+    restored = (problem.reviewed & (problem.uploaded != UNLABELLED))[annotations.rows]
+    labels = torch.where(restored, problem.uploaded[annotations.rows], annotations.labels)
+    return replace(annotations, labels=labels, certain=annotations.certain & ~restored)

@@ -1,6 +1,7 @@
 """The benchmark sets: SET.zip holds the images, and SET.labels.csv the true label and each case's given label."""
 
 import csv
+import os
 import runpy
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 
 from benchmarks.images import Images
 from care_core.cleaning.problem import Problem
+from care_core.method.cleaning import Features
 from care_core.schemas.config import JobConfig
 
 Row = dict[str, str]
@@ -29,7 +31,17 @@ def load_set(folder: Path, dataset: str) -> Images:
     rows = _rows(folder, dataset)
     with zipfile.ZipFile(folder / f"{dataset}.zip") as archive:
         files = [archive.read(row["file"]) for row in rows]
-    return Images([row["true_label"] for row in rows], [row["split"] == "train" for row in rows], files.__getitem__)
+    labels, train = [row["true_label"] for row in rows], [row["split"] == "train" for row in rows]
+    return Images(labels, train, files.__getitem__, _stored(folder, dataset))
+
+
+def _stored(folder: Path, dataset: str) -> dict[str, Features] | None:
+    """SET.features.npz, for the sets that BENCHMARK_STORED names: a slow machine takes hours to embed them all."""
+    if dataset not in os.environ.get("BENCHMARK_STORED", "").split():
+        return None
+    with np.load(folder / f"{dataset}.features.npz") as arrays:
+        texts = arrays["clip_text"][arrays["classes"].argsort()]
+        return {"clip": Features(arrays["clip"], texts), "dino": Features(arrays["dino"])}
 
 
 @dataclass(frozen=True)
@@ -37,6 +49,9 @@ class Case:
     folder: Path
     dataset: str
     name: str
+
+    def __str__(self) -> str:
+        return f"{self.dataset}/{self.name}"
 
     @property
     def rows(self) -> list[Row]:

@@ -40,14 +40,32 @@ def _measure(data: bytes) -> np.ndarray:
 
 
 class Images:
-    def __init__(self, labels: Sequence[str], train: Sequence[bool], read: Callable[[int], bytes]) -> None:
+    """`stored` features, where there are any, stand in for those of the default encoders."""
+
+    def __init__(
+        self,
+        labels: Sequence[str],
+        train: Sequence[bool],
+        read: Callable[[int], bytes],
+        stored: dict[str, Features] | None = None,
+    ) -> None:
         names, self.labels = np.unique(labels, return_inverse=True)
-        self.classes, self.train, self._read = names.tolist(), np.array(train), read
+        self.classes, self.train, self.read, self._stored = names.tolist(), np.array(train), read, stored
         self._features = cache(self._embed)
+
+    def part(self, rows: np.ndarray) -> "Images":
+        """These rows as a set of their own, with only their classes."""
+        classes = np.unique(self.labels[rows])
+        stored = self._stored and {
+            name: Features(one.images[rows], None if one.classes is None else one.classes[classes], one.scale)
+            for name, one in self._stored.items()
+        }
+        names = np.array(self.classes)[self.labels[rows]]
+        return Images(names, self.train[rows], lambda row: self.read(rows[row]), stored)
 
     @property
     def files(self) -> Iterator[bytes]:
-        return map(self._read, range(len(self.labels)))
+        return map(self.read, range(len(self.labels)))
 
     @cached_property
     def _digests(self) -> list[bytes]:
@@ -59,7 +77,7 @@ class Images:
 
     def _embed(self, name: str, prompts: tuple[tuple[str, ...], ...]) -> Features:
         store, encoder = _machine()[0], _encoder(name)
-        images = vectors(store.feature_db, image_maker(encoder), self._digests, lambda row: Picture(self._read(row)))
+        images = vectors(store.feature_db, image_maker(encoder), self._digests, lambda row: Picture(self.read(row)))
         if not encoder.text:
             return Features(images)
         return Features(images, embed_classes(store.feature_db, encoder, prompts), encoder.text.scale)
@@ -67,7 +85,9 @@ class Images:
     def problem(self, config: JobConfig, rows: np.ndarray, given: np.ndarray) -> Problem:
         """What a job on these rows would see. It holds no true label."""
         prompts = tuple(tuple(config.prompts(name)) for name in self.classes)
-        whole = {name: self._features(name, prompts) for name in config.encoder_names}
+        whole = self._stored
+        if not whole or config.encoder_names != JobConfig().encoder_names:
+            whole = {name: self._features(name, prompts) for name in config.encoder_names}
         return pose(
             self.classes,
             {name: Features(one.images[rows], one.classes, one.scale) for name, one in whole.items()},
@@ -85,4 +105,4 @@ class Images:
         if config.tuning == "head":
             return Session(config)
         encoder = load_encoder(config.encoder_names[0], _machine()[1])
-        return Session(config, pixels=Pixels(encoder, lambda row, side: decode(self._read(rows[row]), side)))
+        return Session(config, pixels=Pixels(encoder, lambda row, side: decode(self.read(rows[row]), side)))

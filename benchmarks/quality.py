@@ -27,7 +27,7 @@ def measure(case: Case, method: str, seeds: int, log: Log) -> Figures:
         labels[[row["split"] == "train" for row in case.rows]] = tuned().relabel(seed)
         return case.score(labels)
 
-    return log.mean(case, method, seeds, run)
+    return log.mean(str(case), method, seeds, run)
 
 
 def print_tables(results: Results) -> None:
@@ -70,11 +70,10 @@ def targets(case: Case, by: dict[str, Figures]) -> Iterator[tuple[str, float, fl
         yield "wrong labels", wrong, 0.75 * by["cleanlab"]["wrong_after"]
         return
     with (case.folder / "baselines.csv").open(newline="") as table:
-        trial = next(
-            row for row in csv.DictReader(table) if list(row.values())[:3] == [case.dataset, case.name, "trial"]
-        )
+        trials = [row for row in csv.DictReader(table) if list(row.values())[:3] == [case.dataset, case.name, "trial"]]
     yield "wrong labels, against the peers", wrong, min(by[peer]["wrong_after"] for peer in METHODS[1:]) / 2
-    yield "wrong labels, against the trial", wrong, float(trial["wrong"])
+    for trial in trials:
+        yield "wrong labels, against the trial", wrong, float(trial["wrong"])
     yield "changes left for review", 100 - ours["sure_changes"], 50
     for figure in ("tail_wrong_after", "wrong_among_tail_labels"):
         yield figure, ours[figure], min(by[other][figure] for other in ("input", *METHODS[1:])) - 0.01

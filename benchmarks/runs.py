@@ -39,9 +39,9 @@ class Log:
         lines = path.read_text().splitlines() if path and path.exists() else []
         self._known: dict[str, Figures] = dict(map(json.loads, lines))
 
-    def mean(self, case: Case, method: str, seeds: int, run: Callable[[int], Figures]) -> Figures:
+    def mean(self, case: str, method: str, seeds: int, run: Callable[[int], Figures]) -> Figures:
         """The figures' means over the seeds. Only what the log lacks is run."""
-        keys = [f"{case.dataset}/{case.name} {method} {seed}" for seed in range(seeds)]
+        keys = [f"{case} {method} {seed}" for seed in range(seeds)]
         for seed, key in enumerate(keys):
             if key not in self._known:
                 self._known[key] = run(seed)
@@ -52,7 +52,7 @@ class Log:
         return {name: mean(self._known[key][name] for key in keys) for name in self._known[keys[0]]}
 
     def ours(self, case: Case, title: str, seeds: int, adapter: bool = True, **options: object) -> Figures:
-        return self.mean(case, title, seeds, lambda seed: run_ours(case, JobConfig(seed=seed, **options), adapter))
+        return self.mean(str(case), title, seeds, lambda seed: run_ours(case, JobConfig(seed=seed, **options), adapter))
 
 
 def print_table(header: list[str], rows: list[list[object]]) -> None:

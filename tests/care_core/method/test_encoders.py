@@ -24,12 +24,19 @@ def test_real_clip_matches_open_clips_own_pipeline_and_reads_colours():
     encoder = load_encoder("open_clip:ViT-B-32/openai", choose())
     model, transform = open_clip.create_model_from_pretrained("ViT-B-32-quickgelu", "openai")
     images = [*SQUARES, Image.effect_mandelbrot((448, 224), (-2, -1, 1, 1), 50).convert("RGB")]
+    whole = torch.stack([transform(image.resize((224, 224))) for image in images])
     with torch.no_grad():
-        reference = model.eval().encode_image(torch.stack([transform(image) for image in images]), normalize=True)
+        reference = model.eval().encode_image(whole, normalize=True)
     ours = embed(encoder, images)
     assert (ours * reference.numpy()).sum(1).min() > 0.998
     texts = encoder.embed_texts([f"a plain {name} background" for name in COLOURS])
     assert (ours[:3] @ texts.T).argmax(1).tolist() == [0, 1, 2]
+
+
+def test_an_encoder_sees_the_ends_of_a_long_image(tiny_clip):
+    image = Image.new("RGB", (600, 100))
+    image.paste("red", (0, 0, 100, 100))
+    assert load_encoder(tiny_clip, choose()).preprocessing.resize(image)[0, 0].tolist() == [255, 0, 0]
 
 
 def test_a_feature_does_not_depend_on_its_batch(tiny_clip):

@@ -1,6 +1,7 @@
 import io
 import json
 import shutil
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -51,14 +52,21 @@ def test_the_file_predicts_what_the_trained_model_does(trained, kind):
 
 
 @pytest.mark.parametrize("kind", ["head", "tuned clip"])
-def test_a_file_of_format_1_predicts_the_same(trained, kind, tmp_path):
+def test_files_that_were_trained_on_centre_crops_still_crop(trained, kind, tmp_path):
     model = trained[kind].model  # Written as release 0.1.0 wrote it.
     facts = {"classes": list(COLOURS), "encoders": model.trunk.encoders, "dims": model.trunk.dims, "scale": 25}
     metadata = {"format": "care-adapter", "format_version": "1", "tuning": model.trunk.tuning}
     tensors = model.trunk.state_dict() | {"classifier": normalize(model.classifier.detach(), dim=2).sum(0)}
     save_file(tensors, tmp_path / "old", metadata | {name: json.dumps(fact) for name, fact in facts.items()})
-    old, new = (exact(path).predict(FILES).probabilities for path in (tmp_path / "old", trained[kind].path))
-    assert np.array_equal(old, new)
+    whole = exact(trained[kind].path)
+    cropping = json.dumps([asdict(each) | {"squash": False} for each in whole.description.preprocessing])
+    centres = [Image.open(io.BytesIO(data)).crop((8, 0, 48, 40)) for data in FILES]
+    first, second = (
+        exact(path) for path in (tmp_path / "old", altered(trained[kind].path, tmp_path / "2", preprocessing=cropping))
+    )
+    assert np.array_equal(first.predict(FILES).probabilities, second.predict(FILES).probabilities)
+    assert np.array_equal(second.predict(centres).probabilities, whole.predict(centres).probabilities)
+    assert not np.array_equal(second.predict(FILES).probabilities, whole.predict(FILES).probabilities)
 
 
 def test_tuned_features_have_a_fingerprint_of_their_own(trained, tiny_clip):

@@ -8,7 +8,6 @@ another class, as people's do.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -31,14 +30,10 @@ class Noise:
     # For any annotations, the factors [A, C] that take out of `pattern` what their own item put in.
     without_own: Callable[[Annotations], Tensor] | None = None
 
-    @cached_property
-    def _columns(self) -> Tensor:
-        return self.pattern.T.contiguous()
-
     def odds(self, log_p: Tensor, annotations: Annotations) -> tuple[Tensor, Tensor]:
         """For each true class, at a level of 1: the odds of the given label, and those of any mistake. Each [A, C]."""
         labels = annotations.labels.clamp(min=0)
-        toward = self._columns.index_select(0, labels)
+        toward = self.pattern.T.contiguous().index_select(0, labels)
         if self.without_own:
             toward *= self.without_own(annotations)
         if not self.dependence:

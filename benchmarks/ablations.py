@@ -16,8 +16,8 @@ from benchmarks.runs import print_table
 from benchmarks.safety import holds, misses
 from benchmarks.scoring import measure, percent, run
 from care_core.cleaning import constants
+from care_core.cleaning.copies.sets import find_copies
 from care_core.cleaning.problem import Problem
-from care_core.method.audit.copies import find_copies
 
 CASES = (
     "weak/solar@32/clean",

@@ -13,13 +13,13 @@ from benchmarks.data import Case, load_set
 from benchmarks.images import Images
 from benchmarks.peer import datalab
 from benchmarks.runs import print_table
-from care_core.cleaning.classes import SHOTS, shots
+from care_core.cleaning.methods import Cleaned, clean
 from care_core.cleaning.problem import Problem
+from care_core.datasets.images.pixel_statistics import measure
 from care_core.datasets.picture import Picture
-from care_core.method.audit.looks import measure
-from care_core.method.cleaning import Cleaned, clean
-from care_core.method.session import Session
+from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig
+from care_core.tensors.frequencies import SHOTS, shots
 
 CONFIG = JobConfig()
 COPIES, SPOILT, FOREIGN_SHARE = 200, 50, 0.05

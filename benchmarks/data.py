@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.images import Images
+from care_core.cleaning.methods import Features
 from care_core.cleaning.problem import Problem
-from care_core.method.cleaning import Features
 from care_core.schemas.config import JobConfig
 
 Row = dict[str, str]

@@ -6,16 +6,16 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from care_core.cleaning.methods import Features, pose
 from care_core.cleaning.problem import Problem
 from care_core.datasets.images import decode
+from care_core.datasets.images.pixel_statistics import measure
 from care_core.datasets.picture import Picture
-from care_core.method.audit.looks import measure
-from care_core.method.cleaning import Features, pose
-from care_core.method.devices import Compute, choose
-from care_core.method.encoders import load_encoder
-from care_core.method.encoders.base import Encoder
-from care_core.method.session import Session
-from care_core.method.tuning.pixels import Pixels
+from care_core.encoders.base import Encoder
+from care_core.encoders.devices import Compute, choose
+from care_core.encoders.loading import load_encoder
+from care_core.models.training.pixels import Pixels
+from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig
 from care_core.service.settings import Settings
 from care_core.service.store import Store

@@ -17,9 +17,9 @@ from benchmarks import public_sets
 from benchmarks.data import load_set
 from benchmarks.images import Images
 from benchmarks.runs import print_table
+from care_core.cleaning import care
 from care_core.datasets.corruption import add_noise, long_tail
-from care_core.method import care
-from care_core.method.evaluation import evaluate
+from care_core.reports.evaluation import evaluate
 from care_core.schemas.config import JobConfig
 
 VARIANTS = {

@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.data import Case, cases
 from benchmarks.peer import Cleanlab
 from benchmarks.runs import print_table
-from care_core.method.cleaning import clean
-from care_core.method.session import Session
+from care_core.cleaning.methods import clean
+from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig
 
 SHARE = 0.05

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.data import Case
-from care_core.method.cleaning import clean
+from care_core.cleaning.methods import clean
 from care_core.schemas.config import JobConfig
 
 Figures = dict[str, float]

@@ -10,7 +10,7 @@ from benchmarks.families import FAMILIES, Trial, trials
 from benchmarks.peer import Cleanlab
 from benchmarks.runs import Figures, Log, print_table
 from benchmarks.scoring import measure, percent, with_answers
-from care_core.method.reporting import WIDE
+from care_core.reports.figures import WIDE
 
 Result = tuple[Trial, Figures]
 

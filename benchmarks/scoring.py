@@ -8,9 +8,9 @@ import torch
 
 from benchmarks.families import SHOTS, Trial
 from benchmarks.runs import Figures
+from care_core.cleaning.methods import Cleaned, clean
 from care_core.cleaning.problem import Problem
-from care_core.method.cleaning import Cleaned, clean
-from care_core.method.session import Session
+from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig
 
 LARGE_CLASS, ANSWERS = 30, 100

@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from care_core.arrays.relabelling import relabel
     from care_core.client import Client
-    from care_core.method.arrays import relabel
-    from care_core.method.portable.adapter import load_adapter
+    from care_core.models.adapter import load_adapter
 
 __all__ = ["Client", "load_adapter", "relabel"]
 _HOMES = {
     "Client": "care_core.client",
-    "load_adapter": "care_core.method.portable.adapter",
-    "relabel": "care_core.method.arrays",
+    "load_adapter": "care_core.models.adapter",
+    "relabel": "care_core.arrays.relabelling",
 }
 
 

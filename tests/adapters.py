@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from PIL import Image
 
-from care_core.method.cleaning import Features, clean, pose
-from care_core.method.devices import choose
-from care_core.method.encoders import load_encoder
-from care_core.method.session import Session
-from care_core.method.tuning.model import Model
-from care_core.method.tuning.pixels import Pixels
+from care_core.cleaning.methods import Features, clean, pose
+from care_core.encoders.devices import choose
+from care_core.encoders.loading import load_encoder
+from care_core.models.training.model import Model
+from care_core.models.training.pixels import Pixels
+from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig
 from tests.support import COLOURS, encoded
 

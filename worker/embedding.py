@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from care_core.datasets.images import DECODER_VERSION
+from care_core.datasets.images import DECODER_VERSION, pixel_statistics
 from care_core.datasets.picture import Picture
-from care_core.method.audit import looks
-from care_core.method.devices import Compute, one_thread_each
-from care_core.method.encoders import load_encoder
-from care_core.method.encoders.base import Encoder, Vectors
+from care_core.encoders.base import Encoder, Vectors
+from care_core.encoders.devices import Compute, one_thread_each
+from care_core.encoders.loading import load_encoder
 from care_core.parallel import ordered_map
 from care_core.service import features
 from care_core.service.database import Database
@@ -111,7 +110,7 @@ def image_maker(encoder: Encoder) -> Maker:
     )
 
 
-LOOKS = Maker(_key(b"", f"looks {looks.VERSION} {DECODER_VERSION}"), 128, looks.measure, np.stack)
+LOOKS = Maker(_key(b"", f"looks {pixel_statistics.VERSION} {DECODER_VERSION}"), 128, pixel_statistics.measure, np.stack)
 
 
 def load_for_embedding(names: Sequence[str], compute: Compute) -> tuple[list[Encoder], list[Maker]]:

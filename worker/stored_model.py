@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from care_core.method.portable.weights import Weights, read_weights
+from care_core.models.weights import Weights, read_weights
 from care_core.service import results
 from care_core.service.store import Store
 

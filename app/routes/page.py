@@ -6,7 +6,7 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-from care_core import html_report
+from care_core.reports import html
 
 router = APIRouter(include_in_schema=False)
 
@@ -17,7 +17,7 @@ POLICY = (
 HEADERS = {"Content-Security-Policy": POLICY, "X-Content-Type-Options": "nosniff", "Cache-Control": "no-cache"}
 FOLDERS = {
     "page": StaticFiles(directory=Path(__file__).parents[1] / "web"),
-    "report": StaticFiles(directory=html_report.ASSETS),
+    "report": StaticFiles(directory=html.ASSETS),
 }
 
 

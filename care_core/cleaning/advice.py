@@ -3,8 +3,8 @@
 from torch import Tensor
 
 from care_core.cleaning.problem import Problem
-from care_core.cleaning.tables import evenly
 from care_core.errors import some
+from care_core.tensors.matrices import evenly
 
 FEW_IMAGES = 100
 WEAK_AGREEMENT = 0.75

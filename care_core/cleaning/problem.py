@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from care_core.cleaning.kernels import quick_linear
-from care_core.cleaning.nearest import Nearest
-from care_core.cleaning.tables import Chances, chunks, take
+from care_core.encoders.kernels import quick_linear
+from care_core.tensors.matrices import Chances, chunks, take
+from care_core.tensors.nearest import Nearest
 
 UNLABELLED = -1
 

@@ -60,7 +60,10 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _look_alikes(images: Sequence[Entry], labels: Labels, read: Reader) -> list[int]:
-    from care_core.method.look_alikes import SAMPLES, look_alikes  # This alone needs torch.
+    from care_core.encoders.look_alikes import (
+        SAMPLES,
+        look_alikes,  # This alone needs torch.
+    )
 
     members = (np.flatnonzero(labels == label)[:SAMPLES] for label in np.unique(labels))
     return look_alikes([decode(read(images[row]), 224) for row in rows] for rows in members)

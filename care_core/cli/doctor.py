@@ -35,6 +35,6 @@ def _failing(store: Store, wanted: Mapping[str, checks.Check]) -> set[str]:
 def _device(store: Store) -> str:
     if not find_spec("torch"):
         return "none: without torch, this installation can serve the API but cannot be a worker"
-    from care_core.method.devices import choose
+    from care_core.encoders.devices import choose
 
     return str(choose(store.settings.device, store.settings.precision))

@@ -2,8 +2,8 @@
 
 import argparse
 
-from care_core.method.portable.to_onnx import to_onnx
-from care_core.method.portable.weights import read_weights
+from care_core.models.to_onnx import to_onnx
+from care_core.models.weights import read_weights
 from care_core.outputs import Output
 
 

@@ -19,9 +19,9 @@ from care_core.datasets import labels_csv
 from care_core.datasets.ingest import Entry, Skipped, ingest
 from care_core.datasets.limits import Limits
 from care_core.errors import InputError, some
-from care_core.method.portable.adapter import load_adapter
-from care_core.method.portable.batches import Batch
+from care_core.models.adapter import load_adapter
 from care_core.outputs import Output
+from care_core.reports.predictions import Batch
 from care_core.schemas.reading import ReadOptions
 from care_core.service.settings import Settings
 

@@ -1,7 +1,7 @@
 """A finished job's files, made from the store. Each function checks the job at once."""
 
-from care_core import html_report
 from care_core.datasets import labels_csv
+from care_core.reports import html
 from care_core.schemas.report import Report
 from care_core.schemas.review import ReviewItem, Selection
 from care_core.service import datasets, images, jobs, review
@@ -41,7 +41,7 @@ def report_page(store: Store, job_id: str) -> Download:
         thumbnails = images.thumbnails(store, dataset.id, [item.position for item in items], THUMBNAIL_SIDE)
         return list(zip(items, thumbnails, strict=True))
 
-    page = html_report.render(whole, jobs.frequencies(store, job_id), dataset.name, examples)
+    page = html.render(whole, jobs.frequencies(store, job_id), dataset.name, examples)
     return Download.of_bytes(page, "report.html", "text/html")
 
 

@@ -5,7 +5,7 @@ from sqlalchemy import func, select
 
 from care_core import load_adapter
 from care_core.datasets.rows import COLUMNS
-from care_core.method.portable import to_onnx
+from care_core.models import to_onnx
 from care_core.service import predictions, removal
 from care_core.service.models import Dataset, Feature, Job
 from tests.support import COLOURS, colour_files, drain, picture, true_colour, zipped

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from care_core.datasets.picture import Picture
-from care_core.method.devices import choose
-from care_core.method.encoders import load_encoder
+from care_core.encoders.devices import choose
+from care_core.encoders.loading import load_encoder
 from care_core.service import features
 from tests.support import picture
 from worker import embedding

@@ -1,6 +1,6 @@
 """Embeds shards of another worker's job."""
 
-from care_core.method.devices import choose
+from care_core.encoders.devices import choose
 from care_core.schemas.config import JobConfig
 from care_core.service import contents, work
 from care_core.service.images import ImageReader

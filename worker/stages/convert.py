@@ -1,6 +1,6 @@
 """Exports a job's model to ONNX."""
 
-from care_core.method.portable.to_onnx import to_onnx
+from care_core.models.to_onnx import to_onnx
 from care_core.service import conversions, quotas, work
 from care_core.service.models import Conversion
 from worker.progress import Reporter

@@ -4,8 +4,8 @@ import time
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from care_core.method.cleaning import Features
-from care_core.method.tuning.adaptformer import find_blocks
+from care_core.cleaning.methods import Features
+from care_core.models.training.adaptformer import find_blocks
 from care_core.service import shards
 from care_core.service.database import insert_new
 from care_core.service.models import Prompt

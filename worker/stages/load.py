@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import delete
 
+from care_core.cleaning.methods import Cleaned, Features
 from care_core.datasets.ingest import Entry
+from care_core.encoders.base import Encoder, Vectors
+from care_core.encoders.devices import Compute, choose
 from care_core.errors import InputError
-from care_core.method.cleaning import Cleaned, Features
-from care_core.method.devices import Compute, choose
-from care_core.method.encoders.base import Encoder, Vectors
 from care_core.schemas.config import JobConfig
 from care_core.service import contents, decisions, jobs, spot_check
 from care_core.service.images import ImageReader

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from care_core.datasets import labels_csv
+from care_core.encoders.devices import choose
 from care_core.errors import InputError
-from care_core.method.devices import choose
-from care_core.method.portable.adapter import Adapter
-from care_core.method.portable.batches import Batch
+from care_core.models.adapter import Adapter
+from care_core.reports.predictions import Batch
 from care_core.service import contents, predictions, work
 from care_core.service.images import ImageReader
 from care_core.service.models import Dataset, Prediction

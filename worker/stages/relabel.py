@@ -4,10 +4,10 @@ import hashlib
 from itertools import count
 from typing import Any
 
+from care_core.cleaning.methods import clean, planned_images, pose
 from care_core.datasets.images import decode
-from care_core.method.cleaning import clean, planned_images, pose
-from care_core.method.session import Session
-from care_core.method.tuning.pixels import Pixels
+from care_core.models.training.pixels import Pixels
+from care_core.models.training.setup import Session
 from care_core.service.checkpoints import JobCheckpoints
 from care_core.service.models import Frequency
 from worker.stages.load import JobState

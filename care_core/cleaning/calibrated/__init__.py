@@ -25,15 +25,15 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from care_core.cleaning.advice import advise
-from care_core.cleaning.calibrated.annotations import Annotations
 from care_core.cleaning.calibrated.chains import CHAINS
 from care_core.cleaning.calibrated.changes import held_back
+from care_core.cleaning.calibrated.expert_training import Course
 from care_core.cleaning.calibrated.fitting import Fit
+from care_core.cleaning.calibrated.noise.annotations import Annotations
 from care_core.cleaning.calibrated.posterior import WEIGHTS
-from care_core.cleaning.calibrated.teaching import Course
 from care_core.cleaning.experts.ensemble import Ensemble
 from care_core.cleaning.problem import UNLABELLED, Outcome, Problem
-from care_core.cleaning.tables import Chances, chunks
+from care_core.tensors.matrices import Chances, chunks
 
 MIN_WITNESSES = 3  # Other groups with its label that it takes to judge an image.
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import NamedTuple
 
-from care_core.cleaning.calibrated import patterns
-from care_core.cleaning.calibrated.noise import SLIP
-from care_core.cleaning.calibrated.teaching import Course
+from care_core.cleaning.calibrated.expert_training import Course
+from care_core.cleaning.calibrated.noise import patterns
+from care_core.cleaning.calibrated.noise.model import SLIP
 from care_core.cleaning.experts.ensemble import Ensemble
 
 

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from care_core.cleaning import constants
 from care_core.cleaning.problem import Problem
-from care_core.cleaning.tables import Chances, ranks_within
+from care_core.tensors.matrices import Chances, ranks_within
 
 
 def held_back(problem: Problem, likely: Chances, least_noise: Chances) -> Tensor:

@@ -12,14 +12,14 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from care_core.cleaning import constants
-from care_core.cleaning.calibrated.annotations import Annotations
 from care_core.cleaning.calibrated.chains import Chain
 from care_core.cleaning.calibrated.error_prior import ErrorPrior
+from care_core.cleaning.calibrated.expert_training import Course
 from care_core.cleaning.calibrated.grid import Grid, score_grid
-from care_core.cleaning.calibrated.noise import Noise
+from care_core.cleaning.calibrated.hypothesis import Reading, pooled
+from care_core.cleaning.calibrated.noise.annotations import Annotations
+from care_core.cleaning.calibrated.noise.model import Noise
 from care_core.cleaning.calibrated.posterior import Posterior
-from care_core.cleaning.calibrated.reading import Reading, pooled
-from care_core.cleaning.calibrated.teaching import Course
 from care_core.cleaning.experts.ensemble import Ensemble
 from care_core.cleaning.folds import deal
 from care_core.cleaning.problem import UNLABELLED, Problem

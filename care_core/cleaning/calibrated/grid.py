@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
-from care_core.cleaning.calibrated.annotations import Annotations
-from care_core.cleaning.calibrated.noise import SLIP, Noise
-from care_core.cleaning.calibrated.reading import Reading
+from care_core.cleaning.calibrated.hypothesis import Reading
+from care_core.cleaning.calibrated.noise.annotations import Annotations
+from care_core.cleaning.calibrated.noise.model import SLIP, Noise
 from care_core.cleaning.problem import UNLABELLED
 
 UNRELATED = (SLIP, 0.3)

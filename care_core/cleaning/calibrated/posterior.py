@@ -11,8 +11,8 @@ from torch import Tensor
 from care_core.cleaning import constants
 from care_core.cleaning.calibrated.error_prior import ErrorPrior
 from care_core.cleaning.calibrated.grid import Grid
-from care_core.cleaning.calibrated.noise import SLIP
-from care_core.cleaning.calibrated.reading import Reading
+from care_core.cleaning.calibrated.hypothesis import Reading
+from care_core.cleaning.calibrated.noise.model import SLIP
 
 TAIL = 0.05  # Of the posterior, beyond each extreme reading.
 WEIGHTS = (0.185, 0.63, 0.185)  # Pearson and Tukey's, for a mean from the 5% point, the median and the 95% point.

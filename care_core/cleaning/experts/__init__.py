@@ -1,10 +1,10 @@
 """The experts of the `calibrated` method. A new one is a file with a `build` function, and an entry in `KINDS`."""
 
-from care_core.cleaning.experts import linear, neighbours, prior, supplied, surprises, text
+from care_core.cleaning.experts import linear, neighbours, prior, residuals, supplied, text
 from care_core.cleaning.experts.base import Expert
 from care_core.cleaning.problem import Problem
 
-KINDS = (text, linear, neighbours, supplied, surprises, prior)
+KINDS = (text, linear, neighbours, supplied, residuals, prior)
 
 
 def build_experts(problem: Problem) -> list[Expert]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from care_core.cleaning.problem import Problem
-from care_core.cleaning.tables import Sparse, Table, evenly, take
+from care_core.tensors.matrices import Sparse, Table, evenly, take
 
 SPREAD_CELLS = 2**22
 

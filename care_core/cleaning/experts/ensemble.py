@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from care_core.cleaning.experts.base import Expert, Lesson
-from care_core.cleaning.tables import chunks, filled
+from care_core.tensors.matrices import chunks, filled
 
 
 class Ensemble:

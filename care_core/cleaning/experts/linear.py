@@ -8,9 +8,9 @@ from torch import Tensor
 
 from care_core.cleaning import constants
 from care_core.cleaning.experts.base import Expert, Lesson, standardised
-from care_core.cleaning.kernels import quick_linear
 from care_core.cleaning.problem import Problem, View
-from care_core.cleaning.tables import CHUNK_CELLS, Sparse, Table, add_rows, chunks, kept
+from care_core.encoders.kernels import quick_linear
+from care_core.tensors.matrices import CHUNK_CELLS, Sparse, Table, add_rows, chunks, kept
 
 
 def build(problem: Problem) -> Iterator[Expert]:

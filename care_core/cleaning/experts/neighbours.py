@@ -7,10 +7,10 @@ from torch import Tensor
 
 from care_core.cleaning import constants
 from care_core.cleaning.experts.base import Expert, Lesson, standardised
-from care_core.cleaning.kernels import quick_linear
-from care_core.cleaning.nearest import KEPT
 from care_core.cleaning.problem import Problem
-from care_core.cleaning.tables import Table, add_rows, evenly, filled, take
+from care_core.encoders.kernels import quick_linear
+from care_core.tensors.matrices import Table, add_rows, evenly, filled, take
+from care_core.tensors.nearest import KEPT
 
 ENOUGH = 20  # All the nearest that were found vote. An image with fewer usable ones is searched again.
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from care_core.cleaning.classes import log_prior
 from care_core.cleaning.experts.base import Expert, Lesson
 from care_core.cleaning.problem import Problem
-from care_core.cleaning.tables import Table
+from care_core.tensors.frequencies import log_prior
+from care_core.tensors.matrices import Table
 
 
 def build(problem: Problem) -> Iterator[Expert]:

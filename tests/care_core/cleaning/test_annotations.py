@@ -5,8 +5,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from care_core.cleaning import tables
-from care_core.cleaning.calibrated.annotations import Annotations
+from care_core.cleaning.calibrated.noise.annotations import Annotations
+from care_core.tensors import matrices
 
 
 def annotations(items, labels):
@@ -38,6 +38,6 @@ def test_independent_labels_each_count_and_copied_ones_count_once():
 @given(st.integers(0, 1000), st.sampled_from([1, 5, 300, 5000]))
 def test_batches_hold_every_image_once_and_split_no_item(seed, item_count):
     items = torch.randint(item_count, (900,), generator=torch.Generator().manual_seed(seed))
-    batches = list(annotations(items.tolist(), [0] * 900).batches(tables.CHUNK_CELLS))
+    batches = list(annotations(items.tolist(), [0] * 900).batches(matrices.CHUNK_CELLS))
     assert sorted(torch.cat([batch.rows for batch in batches]).tolist()) == list(range(900))
     assert sum(len(batch.sizes) for batch in batches) == len(items.unique())

@@ -8,8 +8,8 @@ from care_core import relabel
 from care_core.cleaning import constants
 from care_core.cleaning.calibrated.changes import held_back
 from care_core.cleaning.problem import Problem
-from care_core.cleaning.tables import Chances
 from care_core.errors import InputError
+from care_core.tensors.matrices import Chances
 from tests.support import blobs, corrupt
 
 

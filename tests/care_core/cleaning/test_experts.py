@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import normalize
 
-from care_core.cleaning.experts import linear, neighbours, surprises
+from care_core.cleaning.experts import linear, neighbours, residuals
 from care_core.cleaning.experts.base import Lesson
-from care_core.cleaning.nearest import Nearest
 from care_core.cleaning.problem import Problem, View
-from care_core.cleaning.tables import Sparse
+from care_core.tensors.matrices import Sparse
+from care_core.tensors.nearest import Nearest
 from tests.support import blobs
 
 
@@ -51,7 +51,7 @@ def test_among_many_classes_the_linear_expert_keeps_its_order_but_lowers_its_pea
 
 
 @pytest.mark.parametrize("group_count", [2, 40])
-@pytest.mark.parametrize("kind", [neighbours, surprises])
+@pytest.mark.parametrize("kind", [neighbours, residuals])
 def test_an_expert_never_sees_the_lesson_of_an_images_group(kind, group_count):
     problem = random_problem(0, group_count)
     (expert,) = kind.build(problem)
@@ -92,7 +92,7 @@ def test_surprises_spread_to_similar_images_that_had_none():
     features, kinds, _ = blobs((60, 60, 60), spread=0.5)
     view, everywhere = View("v", normalize(torch.tensor(features).float())), torch.ones(180, dtype=torch.bool)
     problem = Problem(["a", "b"], [view], torch.arange(180) % 2, everywhere, ~everywhere, torch.arange(180))
-    (expert,) = surprises.build(problem)
+    (expert,) = residuals.build(problem)
     assert not expert.learn(Lesson(problem.given))(problem.rows).any()
     steps = torch.zeros(180, 2)
     steps[:20] = torch.tensor([-0.5, 0.5])

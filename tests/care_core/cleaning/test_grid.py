@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn.functional import one_hot
 
-from care_core.cleaning.calibrated import patterns
-from care_core.cleaning.calibrated.annotations import Annotations
 from care_core.cleaning.calibrated.grid import score_grid
-from care_core.cleaning.calibrated.noise import Noise
-from care_core.cleaning.calibrated.reading import pooled
+from care_core.cleaning.calibrated.hypothesis import pooled
+from care_core.cleaning.calibrated.noise import patterns
+from care_core.cleaning.calibrated.noise.annotations import Annotations
+from care_core.cleaning.calibrated.noise.model import Noise
 
 
 @settings(max_examples=25)

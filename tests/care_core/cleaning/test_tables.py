@@ -7,18 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from care_core import relabel
-from care_core.cleaning import search, tables
 from care_core.cleaning.calibrated import fitting
 from care_core.cleaning.experts import base
-from care_core.cleaning.tables import Chances
+from care_core.tensors import matrices, search
+from care_core.tensors.matrices import Chances
 from tests.support import blobs, corrupt
 
 
 @pytest.fixture
 def in_chunks(monkeypatch):
     def shrink():
-        monkeypatch.setattr(tables, "CHUNK_CELLS", 1)
-        monkeypatch.setattr(tables, "WHOLE_CELLS", 1)
+        monkeypatch.setattr(matrices, "CHUNK_CELLS", 1)
+        monkeypatch.setattr(matrices, "WHOLE_CELLS", 1)
         monkeypatch.setattr(base, "SPREAD_CELLS", 4000)
 
     return shrink
@@ -45,7 +45,7 @@ def test_a_sample_an_index_and_short_tables_clean_as_well(monkeypatch, in_chunks
     monkeypatch.setattr(fitting, "FITTED_CELLS", 1)
     monkeypatch.setattr(fitting, "HELD_OUT", 600)
     monkeypatch.setattr(search, "EXACT_PAIRS", 0)
-    monkeypatch.setattr(tables, "KEPT_CELLS", 1)
+    monkeypatch.setattr(matrices, "KEPT_CELLS", 1)
     result = relabel(corrupt(truth, 0.3), features)
     assert (result.labels == truth).mean() > (exact.labels == truth).mean() - 0.005
     assert result.report.estimated_noise_rate == pytest.approx(0.3, abs=0.03)

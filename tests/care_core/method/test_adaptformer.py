@@ -6,15 +6,15 @@ import torch
 from PIL import Image
 from torch.nn.functional import cross_entropy, normalize
 
+from care_core.cleaning.calibrated import tuned_expert
+from care_core.cleaning.methods import Features, clean, planned_images, pose
+from care_core.encoders.devices import choose
+from care_core.encoders.loading import load_encoder
 from care_core.errors import InputError
-from care_core.method import adapter
-from care_core.method.cleaning import Features, clean, planned_images, pose
-from care_core.method.devices import choose
-from care_core.method.encoders import load_encoder
-from care_core.method.session import Session
-from care_core.method.tuning.adaptformer import branch_width, find_blocks
-from care_core.method.tuning.building import start_training
-from care_core.method.tuning.pixels import Pixels
+from care_core.models.training.adaptformer import branch_width, find_blocks
+from care_core.models.training.building import start_training
+from care_core.models.training.pixels import Pixels
+from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig
 from tests.support import COLOURS, timm_folder
 
@@ -149,12 +149,12 @@ def test_a_resumed_run_equals_an_unbroken_one(tiny_clip, method, device):
 
 def test_the_tuned_expert_never_sees_the_labels_that_it_judges(name, monkeypatch):
     folds = torch.arange(48) // 3 % 2
-    monkeypatch.setattr(adapter, "deal", lambda *_: folds)
+    monkeypatch.setattr(tuned_expert, "deal", lambda *_: folds)
     problem, session = job(name)
     altered = replace(problem, given=torch.where(folds == 0, (problem.given + 1) % 3, problem.given))
     with torch.no_grad():
         before, after = (
-            adapter.with_tuned_expert(each, session).predictions[f"tuned {name}"] for each in (problem, altered)
+            tuned_expert.with_tuned_expert(each, session).predictions[f"tuned {name}"] for each in (problem, altered)
         )
     assert torch.equal(before[folds == 0], after[folds == 0])
     assert not torch.equal(before[folds == 1], after[folds == 1])
@@ -162,7 +162,7 @@ def test_the_tuned_expert_never_sees_the_labels_that_it_judges(name, monkeypatch
 
 def test_folds_keep_groups_whole(tiny_clip):
     problem = replace(job(tiny_clip)[0], groups=torch.arange(48) // 4)
-    folds = adapter.deal(problem, 3, seed=0).view(-1, 4)
+    folds = tuned_expert.deal(problem, 3, seed=0).view(-1, 4)
     assert (folds == folds[:, :1]).all()
     assert folds[:, 0].bincount().tolist() == [4, 4, 4]
 

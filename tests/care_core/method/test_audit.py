@@ -12,14 +12,14 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from benchmarks.faults import copies, spoilt
 from care_core import relabel
-from care_core.cleaning.nearest import Nearest
+from care_core.cleaning.methods import Features, clean, pose
+from care_core.datasets.images import pixel_statistics
 from care_core.datasets.picture import Picture
-from care_core.method.audit import looks
-from care_core.method.cleaning import Features, clean, pose
-from care_core.method.devices import choose
-from care_core.method.session import Session
+from care_core.encoders.devices import choose
+from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Report
+from care_core.tensors.nearest import Nearest
 from tests.support import blobs, colour_files, corrupt, encoded
 
 SIZES = (40, 30, 20)
@@ -42,7 +42,7 @@ def scenes(side=64):
 def run(features, labels, files=None, adapter=False, **columns):
     count = len(labels)
     if files:
-        columns |= {"digests": files, "looks": np.stack([looks.measure(Picture(data)) for data in files])}
+        columns |= {"digests": files, "looks": np.stack([pixel_statistics.measure(Picture(data)) for data in files])}
     plain = {"train": np.ones(count, bool), "verified": np.zeros(count, bool), "groups": np.arange(count)}
     names = [f"c{number}" for number in range(max(labels) + 1)]
     problem = pose(names, {"v": Features(features)}, {}, choose(), given=np.array(labels), **plain | columns)
@@ -252,10 +252,10 @@ def test_a_class_that_is_plain_or_soft_by_nature_is_sound(grain):
 @given(st.integers(1, 300), st.integers(1, 300), st.sampled_from(["1", "L", "P", "RGBA", "I;16"]))
 @settings(max_examples=25)
 def test_looks_have_one_length_for_any_image(width, height, mode):
-    vector = looks.measure(Picture(encoded(Image.effect_noise((width, height), 40).convert(mode), "PNG")))
-    assert vector.shape == looks.measure(Picture(scene(0))).shape
+    vector = pixel_statistics.measure(Picture(encoded(Image.effect_noise((width, height), 40).convert(mode), "PNG")))
+    assert vector.shape == pixel_statistics.measure(Picture(scene(0))).shape
     assert np.isfinite(vector).all()
-    assert vector[looks.SHORT_SIDE] == min(width, height)
+    assert vector[pixel_statistics.SHORT_SIDE] == min(width, height)
 
 
 @given(st.lists(st.integers(0, 5), min_size=2, max_size=60), st.integers(0, 100))

@@ -7,8 +7,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from care_core.cleaning.classes import logit_adjusted_loss
-from care_core.method.consensus import accumulate, class_adaptive_k
+from care_core.cleaning.care.consensus import accumulate, class_adaptive_k
+from care_core.tensors.frequencies import logit_adjusted_loss
 
 TEXT = [0.5, 0.3, 0.15, 0.05]
 IMAGE = [0.1, 0.2, 0.6, 0.1]

@@ -6,12 +6,12 @@ import torch
 from scipy.special import softmax
 
 from care_core import relabel
-from care_core.cleaning.classes import shots
+from care_core.cleaning import ibc
+from care_core.cleaning.care.consensus import accumulate, class_adaptive_k
 from care_core.errors import InputError
-from care_core.method import ibc
-from care_core.method.consensus import accumulate, class_adaptive_k
-from care_core.method.evaluation import scores
+from care_core.reports.evaluation import scores
 from care_core.schemas.config import JobConfig
+from care_core.tensors.frequencies import shots
 from tests.support import blobs, corrupt
 
 FEATURES, TRUTH, CENTRES = blobs([100] * 10 + [30] * 10)

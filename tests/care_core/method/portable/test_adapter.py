@@ -14,9 +14,9 @@ from safetensors.torch import load_file, save_file
 from torch.nn.functional import normalize
 
 from care_core import load_adapter
+from care_core.encoders.devices import choose
+from care_core.encoders.loading import load_encoder
 from care_core.errors import InputError
-from care_core.method.devices import choose
-from care_core.method.encoders import load_encoder
 from care_core.schemas.encoders import EncoderSpec
 from tests.adapters import FILES, train
 from tests.support import COLOURS, encoded, timm_folder

@@ -6,8 +6,8 @@ from PIL import Image
 
 from care_core import load_adapter
 from care_core.errors import LimitError
-from care_core.method.portable import to_onnx
-from care_core.method.portable.weights import read_weights
+from care_core.models import to_onnx
+from care_core.models.weights import read_weights
 from tests.adapters import FILES, onnx_example
 from tests.support import encoded
 

@@ -1,0 +1,1 @@
+"""Cleaning arrays in this process, with no images and no service."""

@@ -1,0 +1,1 @@
+"""A file for each check, with a `CHECK` in it."""

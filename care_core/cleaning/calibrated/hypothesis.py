@@ -1,0 +1,44 @@
+"""A reading of a dataset: one account of how sure the experts may be, and of how noisy the labels are."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from care_core.cleaning.calibrated.noise.annotations import Annotations
+from care_core.cleaning.calibrated.noise.model import Noise
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Its methods take the scores [E, A, C] of E experts for the images of A annotations, in C classes."""
+
+    weights: Tensor  # [E]
+    noise: Noise
+    sharpness: float = 1  # A factor on the weights, which the noise's instance dependence does not feel.
+
+    def consensus(self, scores: Tensor) -> Tensor:
+        """[A, C]: log p(class | image)."""
+        return pooled(self.sharpness * self.weights, scores)
+
+    def posterior(self, scores: Tensor, annotations: Annotations) -> Tensor:
+        """[A, C]: the probability of each class for each image, once its item's labels count too."""
+        log_p, annotations = annotations.pool(pooled(self.weights, scores))
+        chances = self.noise.chances(log_p, annotations)
+        joint = annotations.log_likelihood(chances, self.noise.copying).add_(log_p, alpha=self.sharpness)
+        posterior = annotations.each(joint.softmax(1))
+        if annotations.single:
+            return posterior
+        unrelated = posterior * self.noise.chance_if_unrelated(annotations)[:, None] / chances.clamp(min=1e-20)
+        own = annotations.labels.clamp(min=0)[:, None]
+        return (posterior - unrelated).clamp_(min=0).scatter_add_(1, own, unrelated.sum(1, keepdim=True))
+
+    def evidence(self, scores: Tensor, annotations: Annotations) -> Tensor:
+        """[A]: the probability of each label, whatever the true class."""
+        chances = self.noise.chances(*annotations.pool(pooled(self.weights, scores)))
+        return (self.consensus(scores).exp() * chances).sum(1)
+
+
+def pooled(weights: Tensor, scores: Tensor) -> Tensor:
+    """[A, C]: log probabilities from the experts' weighted sum."""
+    return torch.log_softmax(torch.tensordot(weights, scores, 1), 1)

@@ -1,0 +1,1 @@
+"""How true classes turn into the labels that were given."""

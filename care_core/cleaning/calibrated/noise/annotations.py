@@ -1,0 +1,107 @@
+"""Items and their annotations. An item is one picture, and each of its copies brings a label for it.
+
+I items, A annotations, C classes.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from care_core.cleaning.problem import UNLABELLED
+from care_core.tensors.matrices import add_rows, chunks, ranks_within
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """Each [A], in the order of their items."""
+
+    rows: Tensor  # The image that bears the label.
+    items: Tensor  # From 0 to I - 1.
+    labels: Tensor  # A class, or UNLABELLED.
+    certain: Tensor  # The label is known to be right.
+    foreseen: Tensor | None = None  # The probability of the label by its own image's consensus.
+
+    @classmethod
+    def of(cls, items: Tensor, labels: Tensor, certain: Tensor) -> Self:
+        """From columns [N] with a value for each image."""
+        ordered, rows = items.sort(stable=True)
+        return cls(rows, ordered.unique_consecutive(return_inverse=True)[1], labels[rows], certain[rows])
+
+    def only(self, chosen: Tensor | slice) -> Self:
+        """By a mask [A], or a range."""
+        items = self.items[chosen].unique_consecutive(return_inverse=True)[1]
+        foreseen = None if self.foreseen is None else self.foreseen[chosen]
+        return type(self)(self.rows[chosen], items, self.labels[chosen], self.certain[chosen], foreseen)
+
+    def batches(self, width: int) -> Iterator[Self]:
+        """Whole items, about as many as fit in a chunk of a table of that width."""
+        firsts = torch.stack([part[0] for part in chunks(self.items, width)]).unique()
+        starts = torch.searchsorted(self.items, firsts).tolist()
+        for start, stop in zip(starts, [*starts[1:], None], strict=True):
+            yield self.only(slice(start, stop))
+
+    @cached_property
+    def sizes(self) -> Tensor:
+        """[I]: each item's annotations."""
+        return self.items.bincount()
+
+    @property
+    def single(self) -> bool:
+        """Whether every item has just one."""
+        return len(self.sizes) == len(self.items)
+
+    @property
+    def shared(self) -> Tensor:
+        """[A]: its item has others."""
+        return self.each(self.sizes) > 1
+
+    def each(self, table: Tensor) -> Tensor:
+        """From a row for each item [I, ...] to one for each annotation [A, ...]."""
+        return table if self.single else table[self.items]
+
+    def total(self, table: Tensor) -> Tensor:
+        """From a row for each annotation [A, ...] to each item's sum [I, ...]."""
+        return table if self.single else add_rows(table.new_zeros(len(self.sizes), *table.shape[1:]), self.items, table)
+
+    def pool(self, log_p: Tensor) -> tuple[Tensor, Self]:
+        """From each image's consensus [A, C]: each item's [I, C], and these annotations with `foreseen`."""
+        if self.single:
+            return log_p, self
+        foreseen = log_p.gather(1, self.labels.clamp(min=0)[:, None])[:, 0].exp()
+        return (self.total(log_p) / self.sizes[:, None]).log_softmax(1), replace(self, foreseen=foreseen)
+
+    @cached_property
+    def _verdicts(self) -> Tensor:
+        """[A]: one number for the annotations that give one item the same label."""
+        pairs = self.items * (int(self.labels.max()) + 2) + self.labels + 1
+        numbers: Tensor = pairs.unique(return_inverse=True)[1]
+        return numbers
+
+    @property
+    def agreeing(self) -> Tensor:
+        """[A]: how many of its item's annotations give the same label, itself among them."""
+        return self._verdicts.bincount()[self._verdicts]
+
+    def shares(self, copying: float) -> Tensor:
+        """[A]: how much of an independent opinion each is."""
+        return 1 / (1 + copying * (self.each(self.sizes) - 1))
+
+    def log_likelihood(self, chances: Tensor, copying: float) -> Tensor:
+        """[I, ...]: of each item's labels together, from each label's probability by itself [A, ...].
+
+        The labels come from a Polya urn. With `copying` at 0 they are independent. Toward 1, each repeats an earlier
+        one, so a label that was copied with its file counts once.
+        """
+        missing = self.labels == UNLABELLED
+        if not self.single:
+            column = -1, *[1] * (chances.ndim - 1)
+            earlier = ranks_within(2 * self.items + missing).view(column)
+            alike = ranks_within(self._verdicts).view(column)
+            chances = ((1 - copying) * chances + copying * alike) / (1 - copying + copying * earlier)
+        logarithms = chances.clamp(min=1e-20).log_()
+        logarithms[missing] = 0
+        return self.total(logarithms)

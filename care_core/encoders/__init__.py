@@ -1,0 +1,1 @@
+"""Pretrained encoders, and all that is particular to a device."""

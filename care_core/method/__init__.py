@@ -1,1 +1,0 @@
-"""Encoders, experts and cleaning methods. Arrays in, arrays out; the only package that imports torch."""

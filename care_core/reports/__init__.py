@@ -1,0 +1,1 @@
+"""What a user reads of a job: `report.json`, `report.html` and the model card."""

@@ -1,0 +1,1 @@
+"""What the methods and the training share: features, large matrices and the search for neighbours."""

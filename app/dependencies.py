@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, func, select
 
 from care_core.schemas.resources import Page, WorkInfo
 from care_core.service import idempotency
-from care_core.service.models import Key, Work, new_id
-from care_core.service.store import Store
+from care_core.service.db.tables import Key, Work, new_id
+from care_core.service.storage.store import Store
 
 Info = TypeVar("Info", bound=WorkInfo)
 

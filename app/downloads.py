@@ -12,9 +12,9 @@ from sqlalchemy import select
 
 from app.problems import problem
 from care_core.service import idempotency
-from care_core.service.downloads import Download
-from care_core.service.models import Dataset, Job
-from care_core.service.store import Store
+from care_core.service.db.tables import Dataset, Job
+from care_core.service.storage.downloads import Download
+from care_core.service.storage.store import Store
 
 RELEASE = version("care-labels")
 REMEMBERED_LENGTHS = 1000

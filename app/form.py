@@ -10,8 +10,8 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
 from care_core.errors import InputError, LimitError, some
-from care_core.service import uploads
-from care_core.service.store import Store
+from care_core.service.datasets import uploads
+from care_core.service.storage.store import Store
 
 HOW = "Send the archive as multipart/form-data in the field 'file', as in: curl -F file=@pets.zip"
 

@@ -6,17 +6,17 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from app import problems
-from app.access import Access
-from app.body_limit import BodyLimit
-from app.guard import SameSiteOnly
 from app.metrics import Metrics
-from app.observed import Observed
+from app.middleware.access import Access
+from app.middleware.body_limit import BodyLimit
+from app.middleware.guard import SameSiteOnly
+from app.middleware.observing import Observed
 from app.routes import datasets, health, jobs, models, page, predictions, results, review, session, uploads
-from care_core.datasets.pixel_limit import lift_pillows_limit
-from care_core.service.checks import Readiness
-from care_core.service.queue import Queue
+from care_core.datasets.images.pixel_limit import lift_pillows_limit
+from care_core.service.health import Readiness
+from care_core.service.queue.broker import Queue
 from care_core.service.settings import Settings
-from care_core.service.store import Store
+from care_core.service.storage.store import Store
 
 DESCRIPTION = """
 Cleans the labels of image datasets.

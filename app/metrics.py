@@ -11,9 +11,11 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from care_core.schemas.resources import Status
-from care_core.service import logs, quotas, workers
-from care_core.service.models import KINDS, Pack, Upload, now
-from care_core.service.store import Store
+from care_core.service import logs
+from care_core.service.accounts import quotas
+from care_core.service.db.tables import KINDS, Pack, Upload, now
+from care_core.service.queue import workers
+from care_core.service.storage.store import Store
 
 log = logging.getLogger(__name__)
 

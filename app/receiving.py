@@ -9,9 +9,10 @@ from pydantic import Field
 from app.form import HOW, Form
 from care_core.errors import InputError
 from care_core.schemas.reading import Name, ReadOptions
-from care_core.service import datasets, idempotency, sources
-from care_core.service.models import Dataset, Work
-from care_core.service.store import Store
+from care_core.service import idempotency
+from care_core.service.datasets import datasets, sources
+from care_core.service.db.tables import Dataset, Work
+from care_core.service.storage.store import Store
 
 FILES = {"file": "A zip, a tar or a Parquet file.", "table": "A label table, if the archive does not hold it."}
 

@@ -15,8 +15,8 @@ from benchmarks.peer import datalab
 from benchmarks.runs import print_table
 from care_core.cleaning.methods import Cleaned, clean
 from care_core.cleaning.problem import Problem
+from care_core.datasets.images.picture import Picture
 from care_core.datasets.images.pixel_statistics import measure
-from care_core.datasets.picture import Picture
 from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig
 from care_core.tensors.frequencies import SHOTS, shots

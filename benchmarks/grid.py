@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks.runs import print_table
 from benchmarks.synthetic_job import fill
 from care_core.service.settings import Settings
-from care_core.service.store import Store
+from care_core.service.storage.store import Store
 from tests.support import Service
 
 PAGE, REPEATS = 60, 20

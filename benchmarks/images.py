@@ -8,9 +8,9 @@ import numpy as np
 
 from care_core.cleaning.methods import Features, pose
 from care_core.cleaning.problem import Problem
-from care_core.datasets.images import decode
+from care_core.datasets.images.decoding import decode
+from care_core.datasets.images.picture import Picture
 from care_core.datasets.images.pixel_statistics import measure
-from care_core.datasets.picture import Picture
 from care_core.encoders.base import Encoder
 from care_core.encoders.devices import Compute, choose
 from care_core.encoders.loading import load_encoder
@@ -18,7 +18,7 @@ from care_core.models.training.pixels import Pixels
 from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig
 from care_core.service.settings import Settings
-from care_core.service.store import Store
+from care_core.service.storage.store import Store
 from worker.embedding import embed_classes, image_maker, vectors
 
 

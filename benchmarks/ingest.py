@@ -158,10 +158,11 @@ REFUSALS = {
 
 
 def read(path):
-    from care_core.service import datasets, work
-    from care_core.service.models import Dataset
+    from care_core.service.datasets import datasets
+    from care_core.service.db.tables import Dataset
+    from care_core.service.queue import work
     from care_core.service.settings import Settings
-    from care_core.service.store import Store
+    from care_core.service.storage.store import Store
     from worker import pipeline
 
     store = Store(Settings.load())

@@ -22,7 +22,7 @@ from sqlalchemy import exc, select, text
 
 from care_core.client import uploading
 from care_core.schemas.resources import ACTIVE, RESULT_FILES
-from care_core.service.models import Dataset, Job
+from care_core.service.db.tables import Dataset, Job
 from tests.servers import Deployment, cluster, cluster_settings, kill_all
 from tests.support import colour_files, timm_folder, until, zipped
 

@@ -20,7 +20,7 @@ import numpy as np
 
 from care_core.client import uploading
 from care_core.client.transport import Transport
-from care_core.service import uploads
+from care_core.service.datasets import uploads
 from tests.servers import HOST, Deployment, cluster, cluster_settings
 from tests.support import colour_files, until, zipped
 

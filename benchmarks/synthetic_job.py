@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image as Picture
 
 from care_core.schemas.report import AuditSummary, ClassReport, ConfusedPair, Report
-from care_core.service.database import insert_all
-from care_core.service.models import Dataset, Finding, Frequency, Image, Job, Pack, Result, Skip, new_id
-from care_core.service.store import Store
+from care_core.service.db.database import insert_all
+from care_core.service.db.tables import Dataset, Finding, Frequency, Image, Job, Pack, Result, Skip, new_id
+from care_core.service.storage.store import Store
 
 EXPERTS = ["text", "linear", "neighbours", "prior"]
 FINDINGS = {"duplicate": "Duplicates", "outlier": "Outliers"}

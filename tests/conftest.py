@@ -6,9 +6,9 @@ import signal
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from care_core.datasets.pixel_limit import lift_pillows_limit
+from care_core.datasets.images.pixel_limit import lift_pillows_limit
 from care_core.service.settings import Settings
-from care_core.service.store import Store
+from care_core.service.storage.store import Store
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis_settings.load_profile("seeded")

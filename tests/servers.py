@@ -16,11 +16,12 @@ import psycopg
 from sqlalchemy import func, select
 
 from care_core.client import Client
-from care_core.service import keys, workers
-from care_core.service.launcher import FORKER, PIPELINE
-from care_core.service.models import Base
+from care_core.service.accounts import keys
+from care_core.service.db.tables import Base
+from care_core.service.queue import workers
+from care_core.service.queue.launcher import FORKER, PIPELINE
 from care_core.service.settings import Settings
-from care_core.service.store import Store
+from care_core.service.storage.store import Store
 from tests.support import CARE, free_port, until
 
 HOST = "127.0.0.1"

@@ -102,8 +102,8 @@ def drain(store):
     """Does all the waiting work in this process, as a worker would."""
     from sqlalchemy import select
 
-    from care_core.service import work
-    from care_core.service.models import KINDS
+    from care_core.service.db.tables import KINDS
+    from care_core.service.queue import work
     from worker import pipeline
 
     for model in KINDS.values():

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from care_core.datasets.images import DECODER_VERSION, pixel_statistics
-from care_core.datasets.picture import Picture
+from care_core.datasets.images import pixel_statistics
+from care_core.datasets.images.decoding import DECODER_VERSION
+from care_core.datasets.images.picture import Picture
 from care_core.encoders.base import Encoder, Vectors
 from care_core.encoders.devices import Compute, one_thread_each
 from care_core.encoders.loading import load_encoder
 from care_core.parallel import ordered_map
-from care_core.service import features
-from care_core.service.database import Database
-from care_core.service.images import ImageReader, Stored
+from care_core.service.datasets.images import ImageReader, Stored
+from care_core.service.db.database import Database
+from care_core.service.storage import features
 
 Progress = Callable[[int, int], None]  # Items done so far, and how many the cache lacked.
 Read = Callable[[int], Picture | str]  # The image or the prompt at a position. Called from several threads.

@@ -13,7 +13,7 @@ def main() -> None:
     answers = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # So that nothing that a library prints passes for an answer.
     gc.disable()  # Imports make much to search and no garbage.
-    for stage in ("embed", "relabel", "export", "assist", "predict"):
+    for stage in ("embed", "clean", "export", "assist", "predict"):
         import_module(f"worker.stages.{stage}")
     gc.freeze()  # A collection in the child would copy every page that the imports filled.
     gc.enable()

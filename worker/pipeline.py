@@ -7,16 +7,16 @@ import sys
 from importlib import import_module
 from typing import Any
 
-from care_core.datasets.pixel_limit import lift_pillows_limit
+from care_core.datasets.images.pixel_limit import lift_pillows_limit
 from care_core.errors import CareError, LeaseLostError
 from care_core.service import failures, logs
-from care_core.service.models import KINDS, Job
-from care_core.service.processes import when_parent_ends
-from care_core.service.runner import OUTAGE_CODE
+from care_core.service.db.tables import KINDS, Job
+from care_core.service.queue.processes import when_parent_ends
+from care_core.service.queue.runner import OUTAGE_CODE
+from care_core.service.queue.work import Lease
 from care_core.service.settings import Settings
-from care_core.service.store import Store
-from care_core.service.work import Lease
-from worker.progress import Reporter, Stage
+from care_core.service.storage.store import Store
+from worker.runtime.progress import Reporter, Stage
 
 # For each kind of work but a job, its one stage. They are imported on use: reading a dataset does without torch.
 SINGLE_STAGES = {"dataset": "ingest", "assist": "assist", "prediction": "predict", "conversion": "convert"}
@@ -32,14 +32,14 @@ def run_single_stage(lease: Lease[Any]) -> None:
 
 
 def run_job(lease: Lease[Job]) -> None:
-    from worker.stages import embed, export, load, relabel
+    from worker.stages import clean, embed, export, load
 
     with lease.write() as (_, job):
         tuned = job.tuned
     stages = [
         Stage("load", 0.01, load.run),
         Stage("embed", 0.05 if tuned else 0.93, embed.run),
-        Stage("relabel", 0.93 if tuned else 0.05, relabel.run),
+        Stage("relabel", 0.93 if tuned else 0.05, clean.run),
         Stage("export", 0.01, export.run),
     ]
     reporter = Reporter(lease)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from care_core.datasets.ingest import Entry
 from care_core.parallel import cores
-from care_core.service import shards
-from care_core.service.images import ImageReader
-from care_core.service.store import Store
+from care_core.service.datasets.images import ImageReader
+from care_core.service.queue import shards
+from care_core.service.storage.store import Store
 from worker.embedding import Maker, fill, pictures
 
 MOST_BATCHES = 4  # In a shard, for each core.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from care_core.models.weights import Weights, read_weights
 from care_core.service import results
-from care_core.service.store import Store
+from care_core.service.storage.store import Store
 
 
 def stored_weights(store: Store, job_id: str) -> Weights:

@@ -11,9 +11,9 @@ from app.events import changes
 from app.receiving import FORM, receive_dataset
 from care_core.schemas.reading import ReadOptions
 from care_core.schemas.resources import DatasetInfo, DatasetSummary, Page
-from care_core.service import datasets, demo, images, removal
-from care_core.service.models import Dataset
-from care_core.service.store import Store
+from care_core.service.datasets import datasets, demo, images, removal
+from care_core.service.db.tables import Dataset
+from care_core.service.storage.store import Store
 
 router = APIRouter(prefix="/v1", tags=["datasets"])
 

@@ -10,9 +10,10 @@ from app.dependencies import QUEUES_WORK, NewId, PagingDep, StoreDep
 from app.events import changes
 from care_core.schemas.config import JobConfig, JobRequest
 from care_core.schemas.resources import Frequencies, JobInfo, Page, Status
-from care_core.service import jobs, removal
-from care_core.service.models import Job
-from care_core.service.store import Store
+from care_core.service.datasets import removal
+from care_core.service.db.tables import Job
+from care_core.service.jobs import jobs
+from care_core.service.storage.store import Store
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
 

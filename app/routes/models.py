@@ -2,8 +2,9 @@ from fastapi import APIRouter, Request, Response
 
 from app.dependencies import QUEUES_WORK, StoreDep
 from app.downloads import documented, send
+from care_core.reports import model_card
 from care_core.schemas.predictions import ConversionInfo
-from care_core.service import conversions, model_card
+from care_core.service.models import conversions
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["results"])
 

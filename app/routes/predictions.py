@@ -5,8 +5,9 @@ from app.dependencies import QUEUES_WORK, NewId, StoreDep
 from app.downloads import documented, send
 from app.receiving import FORM, receive_dataset
 from care_core.schemas.predictions import PredictionInfo
-from care_core.service import predictions, removal
-from care_core.service.models import Prediction
+from care_core.service.datasets import removal
+from care_core.service.db.tables import Prediction
+from care_core.service.models import predictions
 
 router = APIRouter(prefix="/v1", tags=["predictions"])
 

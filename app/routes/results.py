@@ -5,7 +5,7 @@ from app.downloads import documented, send
 from care_core.schemas.reading import ExportName
 from care_core.schemas.report import Report
 from care_core.service import exports, results
-from care_core.service.rows import Results
+from care_core.service.review.view import Results
 
 router = APIRouter(prefix="/v1/jobs", tags=["results"])
 

@@ -6,7 +6,7 @@ from pydantic import Field
 from app.dependencies import KeyDep, NewId, PagingDep, StoreDep
 from care_core.schemas.resources import Page
 from care_core.schemas.review import DecisionRequest, ReviewItem, Selection, SpotCheck, Step
-from care_core.service import decisions, review, spot_check
+from care_core.service.review import decisions, grid, spot_check
 
 router = APIRouter(prefix="/v1/jobs", tags=["review"])
 
@@ -19,7 +19,7 @@ class GridQuery(Selection):
 @router.get("/{id}/review")
 def list_images(id: str, store: StoreDep, query: Annotated[GridQuery, Query()]) -> Page[ReviewItem]:
     """The images that are most worth a look first, each with its experts' votes, neighbours and findings."""
-    return review.page(store, id, query, query.limit, query.offset)
+    return grid.page(store, id, query, query.limit, query.offset)
 
 
 @router.post("/{id}/decisions", status_code=201)

@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Request, Response
 
-from app.access import COOKIE, secret_of
 from app.dependencies import KeyDep, StoreDep
+from app.middleware.access import COOKIE, secret_of
 from care_core.schemas.resources import Account
-from care_core.service import quotas
+from care_core.service.accounts import quotas
 
 router = APIRouter(prefix="/v1/session", tags=["service"])
 

@@ -13,8 +13,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.dependencies import NewId, StoreDep
 from care_core.errors import ConflictError, InputError
-from care_core.service import uploads
-from care_core.service.models import Upload
+from care_core.service.datasets import uploads
+from care_core.service.db.tables import Upload
 
 VERSION = "1.0.0"
 BYTES = "application/offset+octet-stream"

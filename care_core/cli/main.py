@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from care_core.cli import options
-from care_core.datasets.pixel_limit import lift_pillows_limit
+from care_core.datasets.images.pixel_limit import lift_pillows_limit
 from care_core.errors import CareError
 from care_core.schemas.reading import ExportName
 
@@ -20,6 +20,12 @@ FORMATS: dict[str, Any] = {
     "choices": get_args(ExportName),
     "metavar": "FORMAT",
     "help": "Of %(choices)s.",
+}
+FOLDERS = {
+    **dict.fromkeys(("serve", "worker", "keys", "cache", "migrate", "doctor"), "service"),
+    **dict.fromkeys(("clean", "demo", "export"), "cleaning"),
+    **dict.fromkeys(("inspect", "corrupt"), "datasets"),
+    **dict.fromkeys(("predict", "onnx"), "models"),
 }
 
 
@@ -117,7 +123,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGHUP, _hang_up)
     lift_pillows_limit()
     try:
-        import_module(f"care_core.cli.{args.command}").run(args)
+        import_module(f"care_core.cli.{FOLDERS[args.command]}.{args.command}").run(args)
     except (CareError, OSError) as error:
         print(f"care: {error}", file=sys.stderr)
         return 1

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from care_core.client.transport import Transport
-from care_core.datasets.sources import folder_members
+from care_core.datasets.archives.members import folder_members
 from care_core.errors import InputError, ServerError
 
 TUS = {"Tus-Resumable": "1.0.0"}

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable
 from typing import IO
 
-from care_core.datasets import handing_back
+from care_core.datasets.archives.members import Member
+from care_core.datasets.archives.streams import scratch_file
 from care_core.datasets.contents import Contents, Entry, Skipped, Unmatched, count_classes, storable
-from care_core.datasets.discovery import discover
+from care_core.datasets.exporting import stored_tables
+from care_core.datasets.layout.assignment import Placing
+from care_core.datasets.layout.discovery import discover
 from care_core.datasets.limits import Limits
-from care_core.datasets.placing import Placing
-from care_core.datasets.scan import NOT_AN_IMAGE, Scan
-from care_core.datasets.scene import Scene
-from care_core.datasets.sources import Member
-from care_core.datasets.streams import scratch_file
+from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.scan import NOT_AN_IMAGE, Scan
 from care_core.schemas.reading import ReadOptions
 
 __all__ = ["Contents", "Entry", "Skipped", "Unmatched", "ingest"]
@@ -40,7 +40,7 @@ def ingest(
         listings = discover(scene, uploaded) if scan.images else []
         placing = Placing(scene, listings)
         images, root = list(placing.entries()), placing.root
-        tables = [handing_back.keep(one, scan, images, root) for one in placing.labelled if one.layout != "webdataset"]
+        tables = [stored_tables.keep(one, scan, images, root) for one in placing.labelled if one.layout != "webdataset"]
 
     unused = (
         Skipped(path, scene.reasons.get(path, NOT_AN_IMAGE)) for path in scan.documents.keys() - scan.containers.keys()

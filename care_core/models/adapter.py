@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from care_core.datasets.images import decode, to_rgb
+from care_core.datasets.images.decoding import decode, to_rgb
 from care_core.datasets.limits import DEFAULT_LIMITS
 from care_core.encoders.base import Encoder, Vectors
 from care_core.encoders.devices import Compute, choose, one_thread_each

@@ -8,9 +8,9 @@ import zipfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from care_core.datasets.class_folders import MANIFEST
-from care_core.datasets.rows import COLUMNS
-from care_core.datasets.zip_stream import EPOCH, PERMISSIONS
+from care_core.datasets.archives.zip_stream import EPOCH, PERMISSIONS
+from care_core.datasets.scanning.class_folders import MANIFEST
+from care_core.datasets.tables.rows import COLUMNS
 
 _FEWEST_COLUMNS = 7  # Later releases added theirs at the end.
 

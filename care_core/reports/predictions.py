@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from care_core.datasets.contents import composed
 from care_core.datasets.ingest import Entry
-from care_core.datasets.rows import COLUMNS
+from care_core.datasets.tables.rows import COLUMNS
 from care_core.models.adapter import Predictions
 from care_core.schemas.predictions import PredictionCounts
 from care_core.schemas.resources import Action

@@ -1,13 +1,15 @@
 """A finished job's files, made from the store. Each function checks the job at once."""
 
-from care_core.datasets import labels_csv
+from care_core.datasets.tables import labels_csv
 from care_core.reports import html
 from care_core.schemas.report import Report
 from care_core.schemas.review import ReviewItem, Selection
-from care_core.service import datasets, images, jobs, review
-from care_core.service.downloads import Download
-from care_core.service.rows import Results
-from care_core.service.store import Store
+from care_core.service.datasets import datasets, images
+from care_core.service.jobs import jobs
+from care_core.service.review import grid
+from care_core.service.review.view import Results
+from care_core.service.storage.downloads import Download
+from care_core.service.storage.store import Store
 
 THUMBNAIL_SIDE = 112
 
@@ -37,7 +39,7 @@ def report_page(store: Store, job_id: str) -> Download:
     whole, dataset = whole_report(store, job_id), datasets.state(store, jobs.describe(store, job_id).dataset_id)
 
     def examples(selection: Selection, limit: int) -> list[tuple[ReviewItem, bytes]]:
-        items = review.page(store, job_id, selection, limit).items
+        items = grid.page(store, job_id, selection, limit).items
         thumbnails = images.thumbnails(store, dataset.id, [item.position for item in items], THUMBNAIL_SIDE)
         return list(zip(items, thumbnails, strict=True))
 

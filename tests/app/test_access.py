@@ -6,8 +6,8 @@ import subprocess
 import pytest
 from sqlalchemy import func, select
 
-from care_core.service import keys
-from care_core.service.models import Feature
+from care_core.service.accounts import keys
+from care_core.service.db.tables import Feature
 from tests.support import CARE, colour_files, drain, write_files, zipped
 
 TUS = {"Tus-Resumable": "1.0.0"}

@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 from sqlalchemy import select
 
 from app.main import create_app
-from care_core.service.models import Upload
+from care_core.service.db.tables import Upload
 from care_core.service.settings import Settings
 
 UNKNOWN = "0" * 32

@@ -6,8 +6,11 @@ import pytest
 from sqlalchemy import func, select, update
 
 from care_core.cli.main import main
-from care_core.service import features, keys, removal, work
-from care_core.service.models import Dataset, Feature, Image, Job, Trash, now
+from care_core.service.accounts import keys
+from care_core.service.datasets import removal
+from care_core.service.db.tables import Dataset, Feature, Image, Job, Trash, now
+from care_core.service.queue import work
+from care_core.service.storage import features
 from tests.support import COLOURS, colour_files, picture, write_files
 from worker.stages import ingest
 

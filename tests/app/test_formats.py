@@ -7,8 +7,8 @@ import pytest
 from care_core.cli.main import main
 from care_core.datasets.writers import WRITERS
 from care_core.schemas.config import JobConfig
-from care_core.service import estimate
-from care_core.service.models import Dataset, Job, now
+from care_core.service.db.tables import Dataset, Job, now
+from care_core.service.queue import estimate
 from tests.care_core.datasets.support import PNG, hugging_face, labels, pictures, read, unzipped
 from tests.support import colour_files, true_colour, write_files
 

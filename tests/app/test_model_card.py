@@ -5,8 +5,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from care_core.service.model_card import as_text
-from care_core.service.models import Job
+from care_core.reports.model_card import as_text
+from care_core.service.db.tables import Job
 from tests.support import colour_files
 
 

@@ -4,10 +4,11 @@ import pytest
 from sqlalchemy import func, select
 
 from care_core import load_adapter
-from care_core.datasets.rows import COLUMNS
+from care_core.datasets.tables.rows import COLUMNS
 from care_core.models import to_onnx
-from care_core.service import predictions, removal
-from care_core.service.models import Dataset, Feature, Job
+from care_core.service.datasets import removal
+from care_core.service.db.tables import Dataset, Feature, Job
+from care_core.service.models import predictions
 from tests.support import COLOURS, colour_files, drain, picture, true_colour, zipped
 from worker.stages import predict as stage
 

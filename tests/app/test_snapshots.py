@@ -5,7 +5,7 @@ import io
 import numpy as np
 
 from care_core.datasets.writers import WRITERS
-from care_core.service import rows
+from care_core.service.review import view
 from tests.support import colour_files
 
 
@@ -13,8 +13,8 @@ def test_decisions_during_a_download_change_neither_it_nor_its_tag(site, monkeyp
     files = colour_files(10, 1)
     table = "file,label\n" + "".join(f"{file},{file.partition('/')[0]}\n" for file in files)
     job = site.clean(site.read(files | {"t.csv": table}))
-    monkeypatch.setattr(rows, "ROWS_PER_PAGE", 8)
-    pages, read_page, begin = [], rows.Results._page, rows.Results.__init__
+    monkeypatch.setattr(view, "ROWS_PER_PAGE", 8)
+    pages, read_page, begin = [], view.Results._page, view.Results.__init__
 
     def decide(verdict, positions, **more):
         return site.ok("POST", f"{job}/decisions", json={"verdict": verdict, "positions": positions} | more)["id"]
@@ -31,8 +31,8 @@ def test_decisions_during_a_download_change_neither_it_nor_its_tag(site, monkeyp
     for route in ["labels.csv", *(f"exports/{name}?changed_only=true" for name in WRITERS)]:
         quiet = site.get(f"{job}/{route}").raise_for_status()
         with monkeypatch.context() as patch:
-            patch.setattr(rows.Results, "__init__", meddled(begin))
-            patch.setattr(rows.Results, "_page", meddled(read_page))
+            patch.setattr(view.Results, "__init__", meddled(begin))
+            patch.setattr(view.Results, "_page", meddled(read_page))
             busy = site.get(f"{job}/{route}")
         assert (busy.content, busy.headers["etag"]) == (quiet.content, quiet.headers["etag"]), route
         assert site.get(f"{job}/{route}").headers["etag"] != quiet.headers["etag"]

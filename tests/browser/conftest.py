@@ -4,7 +4,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.synthetic_job import fill
 from care_core.service.settings import Settings
-from care_core.service.store import Store
+from care_core.service.storage.store import Store
 from tests.browser.support import Watch
 from tests.support import Service
 

@@ -2,7 +2,7 @@ import httpx2
 import pytest
 from playwright.sync_api import expect
 
-from care_core.service import keys
+from care_core.service.accounts import keys
 from tests.browser.support import check_view, click, press
 
 

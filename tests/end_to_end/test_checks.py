@@ -12,11 +12,13 @@ from fastapi.testclient import TestClient
 from s3fs import S3FileSystem
 
 from app.main import create_app
-from care_core.cli import serve
 from care_core.cli.main import build_parser, main
-from care_core.service import keys, uploads, workers
+from care_core.cli.service import serve
+from care_core.service.accounts import keys
+from care_core.service.datasets import uploads
+from care_core.service.queue import workers
 from care_core.service.settings import Settings
-from care_core.service.store import Store
+from care_core.service.storage.store import Store
 from tests.servers import FOLDERS, HOST
 
 ROOT = Path(__file__).parents[2]

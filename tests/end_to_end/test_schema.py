@@ -11,9 +11,9 @@ from schemathesis import GenerationMode
 
 from app.main import create_app
 from app.routes.uploads import BYTES
-from care_core.service import keys
+from care_core.service.accounts import keys
 from care_core.service.settings import Settings
-from care_core.service.store import Store
+from care_core.service.storage.store import Store
 from tests.support import colour_files, drain, zipped
 
 EXAMPLES = 8  # For each route, of valid requests and again of invalid ones.

@@ -17,7 +17,7 @@ from sqlalchemy import select
 from tusclient.client import TusClient
 
 from care_core.errors import JobFailedError, ServerError
-from care_core.service.models import Assist
+from care_core.service.db.tables import Assist
 from tests.servers import ended, kill_all
 from tests.support import CARE, COLOURS, colour_files, picture, true_colour, until, write_files, zipped
 
@@ -144,7 +144,7 @@ def test_no_stop_or_kill_loses_a_job(service, client, tmp_path, tiny_clip):
 
     until(lambda: len(client.frequencies(job.id).counts) > 3)
     above = busy(service, client, job.id).attempts()[0].parents()
-    next(process for process in above if "worker.main" in process.cmdline()).kill()
+    next(process for process in above if "worker.runtime.lane" in process.cmdline()).kill()
     assert labels(client, job.id, tmp_path / "again") == undisturbed
     first, second = (load_file(folder / "adapter.safetensors") for folder in (tmp_path, tmp_path / "again"))
     assert all((first[name] == second[name]).all() for name in first)

@@ -12,10 +12,12 @@ from fastapi.testclient import TestClient
 from sqlalchemy import MetaData, insert, select
 
 from app.main import create_app
-from care_core.service import checks, keys, work
-from care_core.service.models import Key, new_id, now
+from care_core.service import health
+from care_core.service.accounts import keys
+from care_core.service.db.tables import Key, new_id, now
+from care_core.service.queue import work
 from care_core.service.settings import Settings
-from care_core.service.store import Store
+from care_core.service.storage.store import Store
 from tests.support import colour_files, drain, true_colour, zipped
 
 TUS = {"Tus-Resumable": "1.0.0", "Content-Type": "application/offset+octet-stream"}
@@ -85,7 +87,7 @@ def test_a_restored_backup_opens_whole(request, empty_store, tmp_path, tiny_clip
     copy_store(request, old.settings, new.settings)
     new.prepare()
     api = site(new, key)
-    assert checks.whole(new) == "all 3 blobs that the database names are there"
+    assert health.whole(new) == "all 3 blobs that the database names are there"
     assert {path: fetch(api, path).content for path in before} == before
     api.patch(upload, content=archive[1000:], headers=TUS | {"Upload-Offset": "1000"}).raise_for_status()
     resumed = api.post("/v1/datasets", files={"upload": (None, upload.rpartition("/")[2])}).headers["location"]

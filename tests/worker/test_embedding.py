@@ -3,10 +3,10 @@ import hashlib
 import numpy as np
 import pytest
 
-from care_core.datasets.picture import Picture
+from care_core.datasets.images.picture import Picture
 from care_core.encoders.devices import choose
 from care_core.encoders.loading import load_encoder
-from care_core.service import features
+from care_core.service.storage import features
 from tests.support import picture
 from worker import embedding
 

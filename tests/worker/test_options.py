@@ -3,8 +3,8 @@ import pytest
 from care_core.datasets.ingest import Entry
 from care_core.errors import InputError
 from care_core.schemas.config import JobConfig
-from care_core.service.class_map import ClassMap
-from worker.options import resolve
+from care_core.service.jobs.class_map import ClassMap
+from worker.inputs import resolve
 
 CLASSES = ["cafe\u0301", "tea"]
 FILES = ["cafe\u0301/a/1.png", "cafe\u0301/a/2.png", "tea/3.png", "4.png"]

@@ -1,9 +1,10 @@
 import pytest
 
-from care_core.service import datasets, work
-from care_core.service.models import Dataset
-from worker import progress
-from worker.progress import Reporter, Stage
+from care_core.service.datasets import datasets
+from care_core.service.db.tables import Dataset
+from care_core.service.queue import work
+from worker.runtime import progress
+from worker.runtime.progress import Reporter, Stage
 
 
 @pytest.mark.parametrize(("embedding_steps", "halfway"), [(100, 0.965), (0, 0.42)])

@@ -2,12 +2,13 @@
 
 from care_core.encoders.devices import choose
 from care_core.schemas.config import JobConfig
-from care_core.service import contents, work
-from care_core.service.images import ImageReader
-from care_core.service.models import Assist, Dataset, Job
-from care_core.service.store import find
+from care_core.service.datasets import contents
+from care_core.service.datasets.images import ImageReader
+from care_core.service.db.tables import Assist, Dataset, Job
+from care_core.service.queue import work
+from care_core.service.storage.store import find
 from worker.embedding import load_for_embedding
-from worker.progress import Reporter
+from worker.runtime.progress import Reporter
 from worker.sharing import embed_shards
 
 

@@ -1,9 +1,11 @@
 """Exports a job's model to ONNX."""
 
 from care_core.models.to_onnx import to_onnx
-from care_core.service import conversions, quotas, work
-from care_core.service.models import Conversion
-from worker.progress import Reporter
+from care_core.service.accounts import quotas
+from care_core.service.db.tables import Conversion
+from care_core.service.models import conversions
+from care_core.service.queue import work
+from worker.runtime.progress import Reporter
 from worker.stored_model import stored_weights
 
 

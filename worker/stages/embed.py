@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from care_core.cleaning.methods import Features
 from care_core.models.training.adaptformer import find_blocks
-from care_core.service import shards
-from care_core.service.database import insert_new
-from care_core.service.models import Prompt
+from care_core.service.db.database import insert_new
+from care_core.service.db.tables import Prompt
+from care_core.service.queue import shards
 from worker.embedding import LOOKS, Maker, embed_classes, fill, load_for_embedding, pictures, prompt_digests, vectors
 from worker.sharing import embed_shards
 from worker.stages.load import JobState

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from care_core.schemas.config import TABLES
-from care_core.service import quotas, work
-from care_core.service.database import insert_all
-from care_core.service.models import Finding, Job, Result
+from care_core.service.accounts import quotas
+from care_core.service.db.database import insert_all
+from care_core.service.db.tables import Finding, Job, Result
+from care_core.service.queue import work
 from worker.stages.load import JobState
 
 

@@ -7,14 +7,16 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from care_core.datasets.archives.members import Member, file_members, folder_members
 from care_core.datasets.ingest import Contents, ingest
-from care_core.datasets.sources import Member, file_members, folder_members
 from care_core.errors import InputError
 from care_core.schemas.reading import ReadOptions
-from care_core.service import contents, quotas, removal, sources, work
-from care_core.service.models import Dataset, Upload
-from care_core.service.store import Store
-from worker.progress import Reporter
+from care_core.service.accounts import quotas
+from care_core.service.datasets import contents, removal, sources
+from care_core.service.db.tables import Dataset, Upload
+from care_core.service.queue import work
+from care_core.service.storage.store import Store
+from worker.runtime.progress import Reporter
 
 
 def run(lease: work.Lease[Dataset], reporter: Reporter) -> None:

@@ -10,13 +10,15 @@ from care_core.encoders.base import Encoder, Vectors
 from care_core.encoders.devices import Compute, choose
 from care_core.errors import InputError
 from care_core.schemas.config import JobConfig
-from care_core.service import contents, decisions, jobs, spot_check
-from care_core.service.images import ImageReader
-from care_core.service.models import Assist, Dataset, Frequency, Job
-from care_core.service.store import find
-from care_core.service.work import Lease
-from worker.options import Resolved, resolve
-from worker.progress import Reporter
+from care_core.service.datasets import contents
+from care_core.service.datasets.images import ImageReader
+from care_core.service.db.tables import Assist, Dataset, Frequency, Job
+from care_core.service.jobs import jobs
+from care_core.service.queue.work import Lease
+from care_core.service.review import decisions, spot_check
+from care_core.service.storage.store import find
+from worker.inputs import Resolved, resolve
+from worker.runtime.progress import Reporter
 
 
 @dataclass

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterator
 
-from care_core.datasets import labels_csv
+from care_core.datasets.tables import labels_csv
 from care_core.encoders.devices import choose
 from care_core.errors import InputError
 from care_core.models.adapter import Adapter
 from care_core.reports.predictions import Batch
-from care_core.service import contents, predictions, work
-from care_core.service.images import ImageReader
-from care_core.service.models import Dataset, Prediction
-from care_core.service.store import find
+from care_core.service.datasets import contents
+from care_core.service.datasets.images import ImageReader
+from care_core.service.db.tables import Dataset, Prediction
+from care_core.service.models import predictions
+from care_core.service.queue import work
+from care_core.service.storage.store import find
 from worker.embedding import fill, image_maker, pictures, vectors
-from worker.progress import Reporter
+from worker.runtime.progress import Reporter
 from worker.stored_model import stored_weights
 
 ROWS_AT_ONCE = 1024

@@ -6,7 +6,7 @@ import { refill } from "../../report/table.js";
 import { toast } from "../feedback.js";
 import { photo, SIZES } from "./cards.js";
 import { likelyClasses, pickClass } from "./class-picker.js";
-import { Desk } from "./desk.js";
+import { Desk } from "./workspace.js";
 import { showHistory, showKeys } from "./dialogs.js";
 import { selectionOf } from "./filters.js";
 import { bindKeys, keyButton } from "./keys.js";

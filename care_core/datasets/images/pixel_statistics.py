@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageStat
 
-from care_core.datasets.images import header
-from care_core.datasets.picture import Picture
+from care_core.datasets.images.decoding import header
+from care_core.datasets.images.picture import Picture
 
 VERSION = 3  # Part of the cache's key: raise it when `measure` starts to give other values.
 SIDE, COLOUR_SIDE = 32, 8  # Of the grey thumbnail, and of the two that hold its colour.

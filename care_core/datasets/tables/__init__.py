@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from care_core.datasets.documents import Document
-from care_core.datasets.scene import Scene
+from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.documents import Document
 from care_core.datasets.tables import delimited, excel, parquet, records
 from care_core.datasets.tables.base import Editor, Table
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from care_core.datasets.documents import Document, NotLabelsError
-from care_core.datasets.labels_csv import escape, unescape
-from care_core.datasets.scene import Scene
+from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.documents import Document, NotLabelsError
 from care_core.datasets.tables.base import Editor, Rows, Table, text_of
 from care_core.datasets.tables.headings import SAMPLE_ROWS, Header, find_header
+from care_core.datasets.tables.labels_csv import escape, unescape
 from care_core.errors import InputError
 
 SUFFIXES = ("csv", "tsv", "tab", "txt", "")

@@ -7,13 +7,13 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from care_core.datasets.documents import DamagedError, Document, NotLabelsError
-from care_core.datasets.scene import Scene
-from care_core.datasets.streams import chunks_of, scratch_file
+from care_core.datasets.archives.streams import chunks_of, scratch_file
+from care_core.datasets.archives.zip_directory import ZipDirectory
+from care_core.datasets.archives.zip_stream import EPOCH, zip_stream
+from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.documents import DamagedError, Document, NotLabelsError
 from care_core.datasets.tables.base import Editor, Rows, Table
 from care_core.datasets.tables.headings import SAMPLE_ROWS, find_header
-from care_core.datasets.zip_directory import ZipDirectory
-from care_core.datasets.zip_stream import EPOCH, zip_stream
 from care_core.errors import CareError, InputError, some
 
 SUFFIXES = ("xlsx",)

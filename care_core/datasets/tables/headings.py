@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from care_core.datasets.documents import Document
-from care_core.datasets.images import without_suffix
-from care_core.datasets.scene import Scene
+from care_core.datasets.images.decoding import without_suffix
+from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.documents import Document
 from care_core.datasets.tables.base import Cells, cell_at, text_of
 
 # Each is matched against a `plain` heading.

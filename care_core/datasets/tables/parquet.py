@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from care_core.datasets.documents import DamagedError, Document
-from care_core.datasets.scene import Scene
+from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.documents import DamagedError, Document
 from care_core.datasets.tables.base import Editor, Rows, Table, text_of
 
 SUFFIXES = ("parquet",)
@@ -27,7 +27,7 @@ def _features(schema: Any) -> tuple[dict[str, Any], dict[str, Any]]:
 def read(document: Document, scene: Scene) -> Table:
     import pyarrow as pa
 
-    from care_core.datasets import embedded
+    from care_core.datasets.scanning import embedded
 
     try:
         file = embedded.open_parquet(document.open())
@@ -69,7 +69,7 @@ def _values(column: Any) -> list[Any]:
 def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterator[bytes]:
     import pyarrow as pa
 
-    from care_core.datasets import embedded
+    from care_core.datasets.scanning import embedded
 
     file, images = embedded.open_parquet(document.open()), form.get("images")
     schema = _corrected_schema(file.schema_arrow if images is None else embedded.full_schema(file.schema_arrow), editor)

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from care_core.datasets.documents import DamagedError, Document, NotLabelsError
-from care_core.datasets.scene import Scene
+from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.documents import DamagedError, Document, NotLabelsError
 from care_core.datasets.tables.base import MAX_COLUMNS, Editor, Table
 from care_core.datasets.tables.delimited import lines
 from care_core.datasets.tables.headings import SAMPLE_ROWS

@@ -2,19 +2,9 @@
 
 from collections.abc import Callable
 
-from care_core.datasets.writers import (
-    csv,
-    cvat,
-    fiftyone,
-    folders,
-    imagefolder,
-    jsonl,
-    label_studio,
-    parquet,
-    probabilities,
-    table,
-)
-from care_core.datasets.writers.base import Export, File
+from care_core.datasets.exporting.base import Export, File
+from care_core.datasets.formats import csv, folders, jsonl, probabilities
+from care_core.datasets.writers import cvat, fiftyone, imagefolder, label_studio, parquet, table
 from care_core.schemas.reading import ExportName
 
 WRITERS: dict[ExportName, Callable[[Export], File]] = {

@@ -7,15 +7,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from xml.sax.saxutils import escape, quoteattr
 
-from care_core.datasets.class_folders import split_of
-from care_core.datasets.images import header, without_suffix
-from care_core.datasets.readers.cvat import NOT_IN_XML, Frame, frames
-from care_core.datasets.rows import Row
-from care_core.datasets.sources import relative
-from care_core.datasets.streams import Spool
-from care_core.datasets.writers.base import Export, File
-from care_core.datasets.writers.names import Names, image_name, safe
-from care_core.datasets.zip_stream import MEDIA_TYPE, zip_stream
+from care_core.datasets.archives.members import relative
+from care_core.datasets.archives.streams import Spool
+from care_core.datasets.archives.zip_stream import MEDIA_TYPE, zip_stream
+from care_core.datasets.exporting.base import Export, File
+from care_core.datasets.exporting.names import Names, image_name, safe
+from care_core.datasets.formats.cvat import NOT_IN_XML, Frame, frames
+from care_core.datasets.images.decoding import header, without_suffix
+from care_core.datasets.scanning.class_folders import split_of
+from care_core.datasets.tables.rows import Row
 from care_core.errors import ConflictError, some
 from care_core.schemas.reading import EXPORT_FILES
 

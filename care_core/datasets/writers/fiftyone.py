@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from care_core.datasets.streams import Spool
+from care_core.datasets.archives.streams import Spool
+from care_core.datasets.archives.zip_stream import MEDIA_TYPE, zip_stream
+from care_core.datasets.exporting.base import Export, File
+from care_core.datasets.exporting.names import Names, image_name
 from care_core.datasets.tables.records import dump
-from care_core.datasets.writers.base import Export, File
-from care_core.datasets.writers.names import Names, image_name
-from care_core.datasets.zip_stream import MEDIA_TYPE, zip_stream
 from care_core.schemas.reading import EXPORT_FILES
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from care_core.datasets.streams import Spool
+from care_core.datasets.archives.streams import Spool
+from care_core.datasets.archives.zip_stream import MEDIA_TYPE, zip_stream
+from care_core.datasets.exporting.base import Export, File
+from care_core.datasets.exporting.names import Names, image_name
 from care_core.datasets.tables.parquet import EXACT
-from care_core.datasets.writers.base import Export, File
-from care_core.datasets.writers.names import Names, image_name
-from care_core.datasets.zip_stream import MEDIA_TYPE, zip_stream
 from care_core.schemas.reading import EXPORT_FILES
 
 _COLUMNS = ("file_name", "label", "original_file")
@@ -16,7 +16,7 @@ _COLUMNS = ("file_name", "label", "original_file")
 def _metadata(records: Iterator[list[str]]) -> Iterator[bytes]:
     import pyarrow as pa
 
-    from care_core.datasets.embedded import parquet_stream
+    from care_core.datasets.scanning.embedded import parquet_stream
 
     schema = pa.schema([(name, pa.string()) for name in _COLUMNS], {EXACT: b""})
     pages = iter(lambda: list(islice(records, 5000)), [])

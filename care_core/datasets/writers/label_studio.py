@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from care_core.datasets.readers.label_studio import choice
-from care_core.datasets.streams import gathered
+from care_core.datasets.archives.streams import gathered
+from care_core.datasets.exporting.base import Export, File
+from care_core.datasets.formats.label_studio import choice
 from care_core.datasets.tables.records import dump_list
-from care_core.datasets.writers.base import Export, File
 from care_core.schemas.reading import EXPORT_FILES
 
 

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from care_core.datasets.rows import COLUMNS
+from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.tables.parquet import MEDIA_TYPE
-from care_core.datasets.writers.base import Export, File
+from care_core.datasets.tables.rows import COLUMNS
 from care_core.schemas.reading import EXPORT_FILES
 
 
@@ -10,7 +10,7 @@ def write(export: Export) -> File:
     def chunks() -> Iterator[bytes]:
         import pyarrow as pa
 
-        from care_core.datasets.embedded import parquet_stream
+        from care_core.datasets.scanning.embedded import parquet_stream
 
         schema = pa.schema([(name, pa.float64() if name == "confidence" else pa.string()) for name in COLUMNS])
         pages = (list(zip(*page, strict=True))[: len(COLUMNS)] for page in export.pages() if page)

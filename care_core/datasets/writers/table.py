@@ -3,13 +3,13 @@
 import mimetypes
 from collections.abc import Iterable, Iterator
 
-from care_core.datasets.corrections import Changes, Corrections
-from care_core.datasets.documents import CORRECTED, suffix_of
-from care_core.datasets.handing_back import KeptTable
-from care_core.datasets.streams import gathered
-from care_core.datasets.writers.base import Export, File
-from care_core.datasets.writers.names import Names, safe
-from care_core.datasets.zip_stream import MEDIA_TYPE, zip_stream
+from care_core.datasets.archives.streams import gathered
+from care_core.datasets.archives.zip_stream import MEDIA_TYPE, zip_stream
+from care_core.datasets.exporting.base import Export, File
+from care_core.datasets.exporting.corrections import Changes, Corrections
+from care_core.datasets.exporting.names import Names, safe
+from care_core.datasets.exporting.stored_tables import KeptTable
+from care_core.datasets.scanning.documents import CORRECTED, suffix_of
 from care_core.errors import ConflictError
 from care_core.schemas.reading import EXPORT_FILES
 

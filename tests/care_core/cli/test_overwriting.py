@@ -2,7 +2,7 @@
 
 import pytest
 
-from care_core.service import demo
+from care_core.service.datasets import demo
 from tests.support import colour_files, write_files
 
 MINE = b"file,label\nred/red-000.png,red\n"

@@ -8,12 +8,12 @@ from functools import partial
 
 import numpy as np
 
+from care_core.datasets.archives.members import Member, file_members
+from care_core.datasets.exporting.base import Export
 from care_core.datasets.ingest import ingest
 from care_core.datasets.limits import Limits
-from care_core.datasets.rows import Row
-from care_core.datasets.sources import Member, file_members
+from care_core.datasets.tables.rows import Row
 from care_core.datasets.writers import WRITERS
-from care_core.datasets.writers.base import Export
 from care_core.schemas.reading import ReadOptions
 from tests.support import picture, zipped
 

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from care_core.datasets.sources import relative
+from care_core.datasets.archives.members import relative
 from tests.care_core.datasets.support import Cleaned, pictures, places, read, unzipped
 
 

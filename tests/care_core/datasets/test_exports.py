@@ -12,8 +12,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
-from care_core.datasets.rows import COLUMNS
-from care_core.datasets.sources import relative
+from care_core.datasets.archives.members import relative
+from care_core.datasets.tables.rows import COLUMNS
 from care_core.datasets.writers import WRITERS
 from care_core.errors import ConflictError
 from tests.care_core.datasets.support import (

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from care_core.datasets.images import check, decode
+from care_core.datasets.images.decoding import check, decode
 from care_core.errors import UnreadableImageError
 from tests.support import encoded, picture
 

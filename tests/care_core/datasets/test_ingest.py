@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from care_core.datasets.archives.members import folder_members
 from care_core.datasets.ingest import ingest
 from care_core.datasets.limits import Limits
-from care_core.datasets.sources import folder_members
 from care_core.errors import InputError, LimitError
 from tests.care_core.datasets.support import PNG, read, tarred
 from tests.support import colour_files, write_files, zipped

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from care_core.datasets import labels_csv
+from care_core.datasets.tables import labels_csv
 
 
 @pytest.mark.parametrize("cell", ["=1+1", "+A1", "-1+2", "@SUM(A1)", "\t=1", " =1", "'=1"])

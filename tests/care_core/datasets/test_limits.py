@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from care_core.datasets import limits, scan
+from care_core.datasets import limits
+from care_core.datasets.archives.members import Member
 from care_core.datasets.ingest import ingest
-from care_core.datasets.sources import Member
+from care_core.datasets.scanning import scan
 from care_core.errors import InputError, LimitError
 from tests.care_core.datasets.support import PNG, parquet, pictures, read, tarred, workbook
 from tests.support import zipped

@@ -6,9 +6,9 @@ import zipfile
 import pytest
 from PIL import Image
 
+from care_core.datasets.archives.members import folder_members
 from care_core.datasets.ingest import ingest
 from care_core.datasets.limits import Limits
-from care_core.datasets.sources import folder_members
 from tests.care_core.datasets.support import Cleaned, pictures, places, read, unzipped
 from tests.support import write_files
 

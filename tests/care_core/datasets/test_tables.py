@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from care_core.datasets import labels_csv
 from care_core.datasets.ingest import Unmatched
+from care_core.datasets.tables import labels_csv
 from care_core.errors import InputError
 from tests.care_core.datasets.support import PNG, labels, parquet, pictures, places, read, workbook
 

@@ -14,7 +14,7 @@ from benchmarks.faults import copies, spoilt
 from care_core import relabel
 from care_core.cleaning.methods import Features, clean, pose
 from care_core.datasets.images import pixel_statistics
-from care_core.datasets.picture import Picture
+from care_core.datasets.images.picture import Picture
 from care_core.encoders.devices import choose
 from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig

@@ -8,8 +8,10 @@ from fsspec.implementations.local import LocalFileOpener
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from care_core.service import datasets, failures, images, removal, uploads, work
-from care_core.service.models import Dataset
+from care_core.service import failures
+from care_core.service.datasets import datasets, images, removal, uploads
+from care_core.service.db.tables import Dataset
+from care_core.service.queue import work
 from tests.support import colour_files, drain, zipped
 from worker import pipeline
 

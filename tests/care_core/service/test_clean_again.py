@@ -5,8 +5,9 @@ import pytest
 
 from care_core.errors import InputError
 from care_core.schemas.config import PAPER, JobConfig
-from care_core.service import datasets, jobs
-from care_core.service.models import Dataset
+from care_core.service.datasets import datasets
+from care_core.service.db.tables import Dataset
+from care_core.service.jobs import jobs
 
 # The options that imply others or are implied, with every value that matters to that.
 LINKED = {

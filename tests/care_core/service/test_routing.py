@@ -5,13 +5,15 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select, update
 
-from care_core.cli.worker import _has_gpu
+from care_core.cli.service.worker import _has_gpu
 from care_core.schemas.config import JobConfig
-from care_core.service import datasets, jobs, routing, shards, work, workers
-from care_core.service.models import Assist, Conversion, Dataset, Job, Prediction, Worker, now
-from care_core.service.queue import Queue
+from care_core.service.datasets import datasets
+from care_core.service.db.tables import Assist, Conversion, Dataset, Job, Prediction, Worker, now
+from care_core.service.jobs import jobs
+from care_core.service.queue import routing, shards, work, workers
+from care_core.service.queue.broker import Queue
 from care_core.service.settings import Settings
-from worker.tasks import Tasks
+from worker.runtime.tasks import Tasks
 
 LONG_AGO = now() - timedelta(hours=1)
 
@@ -126,7 +128,7 @@ def test_the_reaper_first_gives_workers_time_to_renew(store, monkeypatch):
     backdate(store, Job.lease_ends)
     tasks, statuses = Tasks(store, Queue(store), "small", False), []
     for second in (1000, 1010, 2000, 2010, 2020):  # The database is away after the second round.
-        monkeypatch.setattr("worker.tasks.time", type("Clock", (), {"time": lambda second=second: second}))
+        monkeypatch.setattr("worker.runtime.tasks.time", type("Clock", (), {"time": lambda second=second: second}))
         tasks._reap()
         statuses.append(jobs.describe(store, job_id).status)
     assert statuses == ["running"] * 4 + ["queued"]

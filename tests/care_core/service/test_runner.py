@@ -5,8 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from care_core.service import datasets, runner, work
-from care_core.service.models import Dataset, now
+from care_core.service.datasets import datasets
+from care_core.service.db.tables import Dataset, now
+from care_core.service.queue import runner, work
 
 
 class Lingering:

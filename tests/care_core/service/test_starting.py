@@ -8,11 +8,11 @@ from contextlib import closing
 import pytest
 
 from care_core.errors import CareError
-from care_core.service import routing
-from care_core.service.queue import TASK, Queue
+from care_core.service.queue import routing
+from care_core.service.queue.broker import TASK, Queue
 from care_core.service.settings import Settings
-from care_core.service.store import Store
-from worker.tasks import Tasks
+from care_core.service.storage.store import Store
+from worker.runtime.tasks import Tasks
 
 # Prepares each folder that it is told, as `care serve` does.
 STARTER = """

@@ -7,8 +7,10 @@ from alembic.migration import MigrationContext
 
 from care_core.errors import InputError, LeaseLostError
 from care_core.schemas.config import JobConfig
-from care_core.service import datasets, jobs, removal, routing, work
-from care_core.service.models import Base, Dataset, Job, now
+from care_core.service.datasets import datasets, removal
+from care_core.service.db.tables import Base, Dataset, Job, now
+from care_core.service.jobs import jobs
+from care_core.service.queue import routing, work
 from care_core.service.settings import Settings
 
 

@@ -1,0 +1,1 @@
+"""The commands that clean a dataset and fetch the results."""

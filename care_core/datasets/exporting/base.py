@@ -1,0 +1,59 @@
+"""What every writer is given, and what it returns."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from care_core.datasets.exporting.stored_tables import KeptTable
+from care_core.datasets.tables.rows import Row
+
+
+class Results(Protocol):
+    @property
+    def classes(self) -> list[str]: ...
+
+    def pages(self) -> Iterator[list[Row]]: ...
+
+    def image(self, row: Row) -> bytes: ...
+
+    def read_pack(self, offset: int, size: int) -> bytes: ...
+
+    def probabilities(self) -> Iterator[NDArray[np.float32]]:
+        """[rows, classes] for each page."""
+
+
+class File(NamedTuple):
+    name: str
+    media_type: str
+    chunks: Callable[[], Iterator[bytes]]  # The same bytes at every call.
+
+
+@dataclass(frozen=True)
+class Export:
+    results: Results
+    stored_tables: Sequence[Mapping[str, Any]]
+    changed_only: bool
+
+    def wants(self, row: Row) -> bool:
+        return row.changed or not self.changed_only
+
+    def pages(self) -> Iterator[list[Row]]:
+        return (list(filter(self.wants, page)) for page in self.results.pages())
+
+    def kept(self) -> Iterator[Row]:
+        """Without the images that a person dropped."""
+        return (row for page in self.pages() for row in page if not row.dropped)
+
+    def whole(self) -> "Export":
+        return replace(self, changed_only=False)
+
+    def tables(self) -> list[KeptTable]:
+        return [KeptTable(stored, self.results.read_pack) for stored in self.stored_tables]
+
+    def survey(self) -> tuple[list[str], list[str]]:
+        """The classes and the splits of the whole dataset, so that `changed_only` shifts no number and no path."""
+        found = {(row.label, row.split) for row in self.whole().kept()}
+        return sorted({label for label, _ in found if label}), sorted({split for _, split in found})

@@ -1,0 +1,102 @@
+"""A job's changes as edits to the cells of a user's table, in the terms of that table."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from care_core.datasets.exporting.stored_tables import KeptTable, Link
+from care_core.datasets.layout.class_names import WHOLE_NUMBER, number_of
+from care_core.datasets.tables.base import Cells, cell_at, text_of
+from care_core.datasets.tables.labels_csv import escape
+
+
+@dataclass(frozen=True)
+class Changes:
+    labels: Mapping[str, str | None]  # By file, where the label is new.
+    dropped: Collection[str]
+    classes: set[str]  # Those among `labels`.
+    changed_only: bool
+
+
+class Corrections:
+    """The `Editor` of one table."""
+
+    def __init__(self, table: KeptTable, changes: Changes) -> None:
+        key, self._links = table.key()
+        self._document, self._changes = table.document, changes
+        self._label, self._header = key["label"], key["form"].get("header", 0)
+        self._next = next(self._links, None)
+        self._link: Link | None = None
+        # With the changes to other tables, so that all of them give a new class the same number, column and type.
+        classes = changes.classes | {link.label for link in table.key()[1] if link.label}
+
+        self.names: dict[int, str] = dict(key["names"])
+        new = _numbered(classes - set(self.names.values()), max(self.names) + 1) if self.names else {}
+        self.names |= new
+        self.needs_names = bool(new) and not key["lists_names"]  # A new number means nothing without a list.
+        self._numbers = {name: number for number, name in self.names.items()}
+
+        self._hot: dict[int, str] = dict(key["hot"])
+        self._added = _numbered(classes - set(self._hot.values()), key["width"]) if self._hot else {}
+        self._twins: dict[int, dict[str, Any]] = dict(key["twins"])
+        self.columns: list[int] = [*self._hot, *self._added] or [self._label, *self._twins]
+
+        self._kind = key["kind"] or ("int" if self.names or key["numbered"] else "str")
+        has_text = any(isinstance(self._typed(label), str) for label in classes)
+        self.as_text: bool = has_text and not self.names and key["kind"] != "str"
+
+    def edit(self, number: int, cells: Cells) -> dict[int, Any] | None:
+        while self._next and self._next.row < number:
+            self._next = next(self._links, None)
+        link = self._link = self._next if self._next and self._next.row == number else None
+        if number <= self._header:
+            return dict(self._added) if number == self._header else {}
+        file, changes = link and link.file, self._changes
+        if file in changes.dropped or (changes.changed_only and file not in changes.labels):
+            return None
+        old = cell_at(cells, self._label)
+        if file and file in changes.labels:
+            return self._changed(old, changes.labels[file])
+        if self._hot:
+            return dict.fromkeys(self._added, 0) if link else {}
+        given = link and link.label
+        if given and not self.names and (self.as_text or text_of(_only(old)) != given or escape(old) != old):
+            return {self._label: _like(old, self._value(given))}  # A stray spelling, or what a spreadsheet would run.
+        if self.as_text and _only(old) is not None and not isinstance(_only(old), str):
+            return {self._label: _like(old, None if file else text_of(_only(old)))}
+        return {}
+
+    def image(self) -> bytes | None:
+        link = self._link
+        return self._document.read_at(self._document.offset - link.back, link.size) if link and link.size else None
+
+    def _changed(self, old: Any, label: str | None) -> dict[int, Any]:
+        if self._hot:
+            return {column: int(name == label) for column, name in (self._hot | self._added).items()}
+        value = self._value(label) if label else None
+        twins = {column: values.get(text_of(value)) for column, values in self._twins.items()}
+        return {self._label: _like(old, value)} | twins
+
+    def _value(self, label: str) -> Any:
+        if self.names:
+            return str(self._numbers[label]) if self._kind == "str" else self._numbers[label]
+        return label if self.as_text else self._typed(label)
+
+    def _typed(self, label: str) -> Any:
+        if self._kind == "bool":
+            return {"true": True, "false": False}.get(label, label)
+        is_number = self._kind != "str" and WHOLE_NUMBER.fullmatch(label) and str(number_of(label)) == label
+        return int(label) if is_number else label
+
+
+def _numbered(names: Iterable[str], first: int) -> dict[int, str]:
+    return dict(enumerate(sorted(names), first))
+
+
+def _only(cell: Any) -> Any:
+    return (cell[0] if cell else None) if isinstance(cell, list) else cell
+
+
+def _like(old: Any, value: Any) -> Any:
+    """The value in a list, where the cell was one."""
+    return ([] if value is None else [value]) if isinstance(old, list) else value

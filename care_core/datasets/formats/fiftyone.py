@@ -1,0 +1,50 @@
+"""FiftyOne's image classification dataset: `labels.json` beside `data/`, with names that have no extension."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.documents import Document
+from care_core.datasets.tables import records
+from care_core.datasets.tables.base import Editor, Rows, Table, text_of
+
+
+def _label(target: Any) -> Any:
+    if isinstance(target, list):
+        return [_label(one) for one in target]
+    return target.get("label") if isinstance(target, dict) else target
+
+
+def read(document: Document, scene: Scene) -> Table | None:
+    if document.suffix != "json" or not re.match(rb'{\s*"(classes|labels)"\s*:\s*(\[|{|null)', document.head()):
+        return None
+    codec = scene.text(document)[1]
+    whole = records.load(document, codec)
+    if not isinstance(labels := whole.get("labels"), dict):
+        return None
+    folder = "" if document.uploaded else "data/"
+
+    classes = [*map(text_of, whole["classes"])] if isinstance(whole.get("classes"), list) else []
+    texts = {target for target in map(_label, labels.values()) if isinstance(target, str)}
+    are_numbers = not texts or (all(map(str.isdigit, texts)) and not texts <= set(classes))
+
+    def rows() -> Rows:
+        for number, (name, target) in enumerate(labels.items(), start=1):
+            label = _label(target)
+            is_number_among_names = not are_numbers and isinstance(label, int) and label in range(len(classes))
+            yield number, [folder + name, classes[label] if is_number_among_names else label]
+
+    names = {1: classes} if classes and are_numbers else {}
+    return Table(["file", "label"], rows, {"codec": codec}, file=0, labels=[1], names=names, exact=True)
+
+
+def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterator[bytes]:
+    whole, labels = records.load(document, form["codec"]), {}
+    for number, (name, target) in enumerate(whole["labels"].items(), start=1):
+        if (changes := editor.edit(number, [name, _label(target)])) is not None:
+            keeps_attributes = isinstance(target, dict) and changes.get(1) is not None
+            labels[name] = target | {"label": changes[1]} if keeps_attributes else changes.get(1, target)
+    if editor.names and whole.get("classes"):
+        whole["classes"] = list(editor.names.values())
+    yield records.dump(whole | {"labels": labels}, indent=1)

@@ -1,0 +1,203 @@
+"""Gives every image its split, its label and its marks: from the tables' rows, or from its folders."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from itertools import groupby
+
+from care_core.datasets.contents import Entry, Skipped, Unmatched, composed, storable
+from care_core.datasets.images.decoding import without_suffix
+from care_core.datasets.layout import class_names
+from care_core.datasets.layout.listing import NO_IMAGE, Line, Listing
+from care_core.datasets.scanning import class_folders
+from care_core.datasets.scanning.class_folders import MANIFEST, SPLIT_NAMES, ClassFolders, split_of
+from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.documents import folder_of
+from care_core.errors import InputError, some
+from care_core.schemas.resources import SPLITS, Split
+
+NO_ROW = "no row names this image"
+
+
+def _keep_nearest(listings: list[Listing]) -> list[Listing]:
+    """A row that only resembles an image's name loses it to a row that has the name."""
+    nearest: dict[str, int] = {}
+    for line in (line for listing in listings for line in listing.lines):
+        nearest[line.path] = min(line.distance, nearest.get(line.path, line.distance))
+    for listing in listings:
+        for line in listing.lines:
+            if line.distance > nearest[line.path]:
+                listing.miss(line.row, line.name, NO_IMAGE)
+        listing.lines = [line for line in listing.lines if line.distance == nearest[line.path]]
+    return listings
+
+
+class Placing:
+    """Paths here are whole. `root` is what they share, and is taken off afterwards."""
+
+    def __init__(self, scene: Scene, listings: list[Listing]) -> None:
+        self.scene, self.listings = scene, listings
+        self.skipped: list[Skipped] = []
+        self.unlisted: list[Unmatched] = []
+        self.labelled = [listing for listing in listings if listing.columns.labelled]
+        self.lines = self._claim()
+        self.paths = self._usable()
+        self.folders = self._class_folders()
+        self.root = self._root()
+
+    def _claim(self) -> dict[str, Line]:
+        """One line for each image that has any, merged from all the rows that name it."""
+        merged: dict[str, Line] = {}
+        scan = self.scene.scan
+        for _, listings in groupby(self.listings, lambda listing: listing.document.uploaded):
+            for listing in _keep_nearest(list(listings)):
+                for line in listing.lines:
+                    if line.path in scan.images:
+                        line = line._replace(split=listing.split) if listing.split and not line.split else line
+                        merged[line.path] = (
+                            self._merge(merged[line.path], line, listing) if line.path in merged else line
+                        )
+                    elif line.path not in scan.damaged:
+                        listing.miss(line.row, line.name, "its image was skipped")
+        return merged
+
+    def _merge(self, first: Line, second: Line, listing: Listing) -> Line:
+        if first.label and second.label and first.label != second.label and first.verified == second.verified:
+            other = next(
+                one
+                for one in self.listings
+                if any((line.row, line.path, line.label) == (first.row, first.path, first.label) for line in one.lines)
+            )
+            fix = (
+                "Keep one row for each image."
+                if other is listing
+                else "Give the table that you mean as the label table (--labels), or its layout as format."
+            )
+            raise InputError(
+                f"{second.name!r} has several labels: {first.label!r} in {other.document.path!r}, row {first.row}, "
+                f"and {second.label!r} in {listing.document.path!r}, row {second.row}. {fix}"
+            )
+        best, rest = sorted([first, second], key=lambda line: (line.label is None, not line.verified))
+        splits = [split for split in (first.split, second.split) if split]
+        if len(set(splits)) > 1:
+            self.scene.notes.append("Some images are listed in two splits, and are kept in the held-out one.")
+        split = max(splits, key=SPLITS.index, default=None)
+        verified = best.verified or (rest.verified and rest.label in (None, best.label))
+        return best._replace(split=split, verified=verified, group=best.group or rest.group)
+
+    def _usable(self) -> list[str]:
+        """The images that the dataset consists of. A backup beside class folders is no part of it."""
+        scene, containers = self.scene, self.scene.scan.containers
+        loose = list(scene.loose_images())
+        used = {name for name, paths in containers.items() if any(path in self.lines for path in paths)}
+        if used and not any(path in self.lines for path in loose):
+            if scene.has_class_folders and not scene.options.format:
+                raise InputError(
+                    f"The dataset has class folders, and also images inside {some(used)}. Say which to read, with "
+                    f"format=folders or format={self.listings[0].layout}."
+                )
+            self.skipped += [Skipped(path, "beside the files that hold the dataset's images") for path in loose]
+            loose = []
+        if not loose:
+            explained = {skip.file for skip in scene.scan.skipped} | scene.scan.documents.keys()
+            used = {
+                name
+                for name in containers
+                if containers[name] or any(path.startswith(f"{name}/") for path in explained)
+            }
+        scene.scan.leave_out(containers.keys() - used)
+        return sorted([*loose, *(path for name in used for path in containers[name])])
+
+    def _class_folders(self) -> ClassFolders | None:
+        """The folders, if they are the classes: there are no other labels, or those are the folders' names."""
+        if self.labelled:
+            labels = {line.label for line in self.lines.values() if line.label}
+            shared = labels & {self.scene.folder_label(path) for path in self.paths}
+            return self.scene.folders if self.scene.has_class_folders and 2 * len(shared) >= len(labels) else None
+        return self._from_manifest() or class_folders.recognise(self.paths)
+
+    def _from_manifest(self) -> ClassFolders | None:
+        for path, document in self.scene.scan.documents.items():
+            if document.name == MANIFEST and all(image.startswith(folder_of(path)) for image in self.paths):
+                try:
+                    manifest = json.loads(document.read())
+                    names = {folder: storable(name) for folder, name in manifest["classes"].items()}
+                    splits: dict[str, Split] = {split: split for split in SPLITS} if manifest["splits"] else {}
+                except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+                    raise InputError(f"{path!r} is damaged ({error!r}). Remove it to use the folders' names.") from None
+                self.scene.reasons[path] = "read as the names of the classes"
+                return ClassFolders(folder_of(path), splits, names)
+        return None
+
+    def _root(self) -> str:
+        """The folders that wrap everything: the images, their tables, and the paths as the tables give them."""
+        if not self.labelled and self.folders:
+            return self.folders.root
+        containers = self.scene.scan.containers
+        inside = [
+            one.document.path
+            for one in self.listings
+            if self.scene.scan.documents.get(one.document.path) is one.document
+        ]
+        shared = [*self.paths[:1], *self.paths[-1:], *(path for path in inside if path not in containers)]
+        shared += [self.folders.root] if self.folders else []
+        for line in (one.lines[0] for one in self.listings if one.document.uploaded and one.lines):
+            name = without_suffix(line.name.strip().replace("\\", "/")).removeprefix("./")
+            if f"/{without_suffix(line.path)}".endswith(f"/{name}"):
+                shared.append(without_suffix(line.path).removesuffix(name))
+        root = folder_of(os.path.commonprefix(shared))  # noqa: RUF071
+        return folder_of(root[:-1]) if root[:-1].rpartition("/")[2].lower() in SPLIT_NAMES else root
+
+    def entries(self) -> Iterator[Entry]:
+        scene, labels = self.scene, {line.label for line in self.lines.values()}
+        # Lists such as ImageNet-LT's pick a dataset out of a larger collection.
+        splits = {one.document.split for one in self.labelled if one.layout == "lists"}
+        only_listed = "train" in splits or (None in splits and not self.folders)
+        with_label = {line.path for listing in self.labelled for line in listing.lines}
+        from_folder = self._folder_classes(labels)
+        revised = 0
+
+        @cache
+        def split_in(folder: str) -> Split:
+            parts = folder.removeprefix(self.root).split("/")[:-1]
+            # A class folder called `test tube` is no split, nor is `test` if that is a label.
+            if parts and parts[-1] == scene.folder_label(folder) and scene.has_class_folders:
+                parts = parts[:-1] if parts[-1] in labels or parts[-1].lower() not in SPLIT_NAMES else parts
+            return next(filter(None, map(split_of, parts)), "train")
+
+        for path in self.paths:
+            line, place = self.lines.get(path), self.folders and self.folders.place(path)
+            if self.labelled and not line:
+                self.unlisted.append(Unmatched(path, NO_ROW))
+                if only_listed:
+                    self.skipped.append(Skipped(path, "in none of the lists"))
+                    continue
+            if self.folders and not place and path not in with_label:
+                self.skipped.append(Skipped(path, "outside the dataset's split and class folders"))
+                continue
+            label = from_folder.get(place[1]) if place and place[1] else None
+            if line and path in with_label:
+                revised += bool(label and label != line.label)
+                label = line.label
+            split = (line and line.split) or (place[0] if place else split_in(folder_of(path)))
+            marks = (line.verified and label is not None, line.group) if line else ()
+            yield Entry(path.removeprefix(self.root), split, label, *scene.scan.images[path], *marks)
+        if revised:
+            scene.notes.append(
+                f"The table and the folders disagree on {revised:,} of the labels. The table is used; format=folders "
+                "ignores one inside the dataset."
+            )
+
+    def _folder_classes(self, labels: set[str | None]) -> dict[str, str | None]:
+        """The class of each folder's name."""
+        if not self.folders:
+            return {}
+        shards = {name.rpartition("/")[2] for name in self.scene.scan.containers}
+        places = filter(None, map(self.folders.place, self.paths))
+        counts = Counter(label for _, label in places if label and label not in shards)
+        if self.scene.options.class_names and counts and all(map(class_names.WHOLE_NUMBER.fullmatch, counts)):
+            return class_names.named(counts, class_names.distinct(self.scene.options.class_names), "class_names")
+        spellings = {composed(label): label for label in labels if label}
+        return {label: spellings.setdefault(composed(label), label) for label in counts}

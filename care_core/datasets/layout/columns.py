@@ -1,0 +1,213 @@
+"""Which of a table's columns name the image, and which hold its label and its marks."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+
+from care_core.datasets.images.decoding import without_suffix
+from care_core.datasets.layout.class_names import WHOLE_NUMBER
+from care_core.datasets.scanning.class_folders import split_of
+from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.documents import Document, NotLabelsError
+from care_core.datasets.tables import headings
+from care_core.datasets.tables.base import Table, cell_at, text_of
+from care_core.datasets.tables.headings import plain
+from care_core.errors import InputError, some
+
+# Columns that describe an image without being its class.
+_DESCRIPTIVE = re.compile(
+    r"(image|img)?(width|height|size)|date|time(stamp)?|.*(created|updated)(at)?|notes?|comments?|caption|text|"
+    r"description|licen[cs]e|source|url|fold|kfold|index|idx|confidence|score|unnamed\d*|isvalid"
+)
+_FLAGS = {"", "0", "1", "0.0", "1.0"}
+_MOST_COMPARED = 200
+_MOST_VALUES = 100_000
+
+
+@dataclass
+class Columns:
+    file: int
+    split: int | None = None
+    verified: int | None = None
+    group: int | None = None
+    label: int | None = None
+    twins: list[int] = field(default_factory=list)  # They say the same as the label, as a class's number does.
+    hot: list[int] = field(default_factory=list)  # In place of a label: a column of 0 and 1 for each class.
+
+    @property
+    def labelled(self) -> bool:
+        return self.label is not None or bool(self.hot)
+
+    @property
+    def marked(self) -> bool:
+        return (self.split, self.verified, self.group) != (None, None, None)
+
+
+def column_named(table: Table, name: str | None) -> int | None:
+    """The column that an option names: exactly, else in any case, else by its number from 1."""
+    if name is None:
+        return None
+    for names, wanted in ((table.columns, name), ([*map(plain, table.columns)], plain(name))):
+        if wanted and names.count(wanted) == 1:
+            return names.index(wanted)
+    return int(name) - 1 if re.fullmatch(r"[1-9][0-9]{0,5}", name) and int(name) <= len(table.columns) else None
+
+
+def find_columns(table: Table, document: Document, scene: Scene) -> Columns:
+    """All but the label, which depends on the other tables."""
+    options = scene.options
+    columns = Columns(_file_column(table, document, scene) if table.file is None else table.file)
+    taken = {columns.file, column_named(table, options.label_column), *(table.labels or [] if table.one_hot else [])}
+
+    def mark(option: str | None, pattern: re.Pattern[str]) -> int | None:
+        if option:
+            return column_named(table, option)
+        return next(
+            (at for at, name in enumerate(table.columns) if pattern.fullmatch(plain(name)) and at not in taken), None
+        )
+
+    columns.split = mark(options.split_column, headings.SPLIT)
+    columns.verified = mark(options.verified_column, headings.VERIFIED)
+    columns.group = mark(options.group_column, headings.GROUP)
+    if columns.split is not None and not options.split_column:
+        values = {text_of(cell_at(cells, columns.split)) for _, cells in table.rows()} - {""}
+        if not any(map(split_of, values)):
+            if values and plain(table.columns[columns.split]) == "split":
+                scene.notes.append(f"The split column of {document.path!r} is not used: {some(values)} are not splits.")
+            columns.split = None
+    return columns
+
+
+def _file_column(table: Table, document: Document, scene: Scene) -> int:
+    if scene.options.file_column:
+        if (given := column_named(table, scene.options.file_column)) is None:
+            raise NotLabelsError(f"it has no column {scene.options.file_column!r}, only {some(table.columns, 20)}")
+        return given
+    sample = [cells for _, cells in islice(table.rows(), headings.SAMPLE_ROWS)]
+    hints, found, ranks = scene.hints(document), {}, {}
+    for at, name in enumerate(table.columns[:_MOST_COMPARED]):
+        cells = [text_of(cell_at(cells, at)).strip() for cells in sample]
+        matches = {cell: match[0].path for cell in set(cells) if cell and (match := scene.matcher.find(cell, hints))}
+        found[at] = [matches.get(cell) for cell in cells], len(matches)
+        has_suffix = any(without_suffix(cell) != cell for cell in matches or cells)
+        heading = plain(name)
+        is_known = bool(headings.FILE.fullmatch(heading))
+        ranks[at] = has_suffix, is_known, heading != "id", not headings.LABEL.fullmatch(heading), not name.isdigit()
+    most = max((count for _, count in found.values()), default=0)
+    # A table may list far more images than were sent, so that none is in the sample.
+    fitting = [at for at, (_, count) in found.items() if (2 * count >= most if most else ranks[at][1])]
+    if not fitting:
+        raise NotLabelsError("it names none of the images")
+    best = max(fitting, key=lambda at: (ranks[at], found[at][1]))
+    rivals = [at for at in fitting if (ranks[at], found[at][1]) == (ranks[best], found[best][1])]
+    if any(found[at][0] != found[best][0] for at in rivals):
+        names = some(table.columns[at] for at in rivals)
+        raise InputError(f"In {document.path!r}, {names} could each name the image. Give one as file_column.")
+    return best
+
+
+def _free(table: Table, columns: Columns) -> list[int]:
+    taken = (columns.file, columns.split, columns.verified, columns.group)
+    return [at for at in (range(len(table.columns)) if table.labels is None else table.labels) if at not in taken]
+
+
+def declared_labels(table: Table, columns: Columns, scene: Scene) -> list[int]:
+    """The columns that an option, the format or a heading calls the label."""
+    free = _free(table, columns)
+    if table.one_hot or (table.labels is not None and table.file is not None):
+        return free
+    known = [at for at in free if at in table.names or headings.LABEL.fullmatch(plain(table.columns[at]))]
+    if scene.options.label_column:
+        return [] if (given := column_named(table, scene.options.label_column)) is None else [given]
+    return free if table.exact and table.labels is not None else known
+
+
+def settle_label(table: Table, columns: Columns, candidates: list[int], document: Document, scene: Scene) -> None:
+    """Takes the one candidate, or the best of several that say the same."""
+    if table.one_hot:
+        columns.hot = candidates
+        return
+    if scene.options.label_column:
+        known = [at for at in _free(table, columns) if headings.LABEL.fullmatch(plain(table.columns[at]))]
+        columns.label = candidates[0]
+        columns.twins = [at for at in known if at != columns.label and _are_twins(table, at, columns.label)]
+        return
+    if len(candidates) > 1:
+        values = _values(table, candidates, _named_rows(table, columns, document, scene))
+        candidates = [at for at in candidates if values[at].keys() - {""}] or candidates[:1]
+        numeric = {at: all(WHOLE_NUMBER.fullmatch(value) for value in values[at] if value) for at in candidates}
+        candidates.sort(key=lambda at: (at not in table.names, numeric[at] != bool(scene.options.class_names)))
+    label, *twins = candidates
+    if not all(_are_twins(table, at, label) for at in twins):
+        raise InputError(
+            f"In {document.path!r}, {some((table.columns[at] for at in candidates), 20)} could each be the label. "
+            f"Give one as label_column{', or use the class folders with format=folders' * scene.has_class_folders}."
+        )
+    columns.label, columns.twins = label, twins
+
+
+def _are_twins(table: Table, one: int, other: int) -> bool:
+    """Whether two columns are the same, or are the numbers and the names of the same classes."""
+    pairs = {
+        (text_of(cell_at(cells, one)).strip(), text_of(cell_at(cells, other)).strip()) for _, cells in table.rows()
+    }
+    pairs = {pair for pair in pairs if all(pair)} or pairs
+    sides = [{pair[side] for pair in pairs} for side in (0, 1)]
+    numeric = [all(map(WHOLE_NUMBER.fullmatch, side)) for side in sides]
+    return all(a == b for a, b in pairs) or (len(pairs) == len(sides[0]) == len(sides[1]) and numeric[0] != numeric[1])
+
+
+def _named_rows(table: Table, columns: Columns, document: Document, scene: Scene) -> dict[int, str]:
+    """The image of each row that has one. Totals and remarks below a table say nothing about its columns."""
+    hints = scene.hints(document)
+    names = ((number, text_of(cell_at(cells, columns.file))) for number, cells in table.rows())
+    return {number: found[0].path for number, name in names if name and (found := scene.matcher.find(name, hints))}
+
+
+def _values(table: Table, columns: Iterable[int], rows: Collection[int]) -> dict[int, Counter[str]]:
+    values: dict[int, Counter[str]] = {at: Counter() for at in columns}
+    for number, cells in table.rows():
+        if number in rows:
+            for at, counts in values.items():
+                if len(counts) < _MOST_VALUES:
+                    counts[text_of(cell_at(cells, at)).strip()[:200]] += 1
+    return values
+
+
+def _lies_beside_class_folders(named: Collection[str], scene: Scene) -> bool:
+    """`images` and `masks` look like classes too, but then the table names just one of them, and most of that."""
+    spanned = set(map(scene.folder_label, named)) & scene.folder_classes
+    return scene.has_class_folders and (
+        len(spanned) > 1 or 4 * len(named) < len(scene.scan.images) or bool(scene.folders.splits)
+    )
+
+
+def guess_label(table: Table, columns: Columns, document: Document, scene: Scene) -> None:
+    """Where no heading says which column is the label, looks at what the columns hold."""
+    if not (free := _free(table, columns)) or not (images := _named_rows(table, columns, document, scene)):
+        return
+    values = _values(table, free, images)
+    free = [at for at in free if values[at].keys() - {""} and not _DESCRIPTIVE.fullmatch(plain(table.columns[at]))]
+    flags = [at for at in free if values[at].keys() <= _FLAGS]
+    ones = sum(values[at]["1"] + values[at]["1.0"] for at in flags)
+    is_one_hot = len(flags) > 1 and not table.typed and ones >= len(images) / 2
+    repeating = [at for at in free if len(values[at]) < max(len(images) * 0.9, min(len(images) + 1, 10))]
+    candidates = [
+        at for at in repeating if not any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", value) for value in values[at])
+    ]
+    candidates = [at for at in candidates if len(values[at]) > 1] or candidates
+    candidates = [at for at in candidates if len(values[at]) < len(images)] or candidates
+    if _lies_beside_class_folders(images.values(), scene) and (columns.marked or not document.uploaded):
+        # The folders are the labels, unless one column is a revision of them.
+        revisions = [
+            at
+            for at in candidates
+            if 2 * sum(values[at][name] for name in values[at].keys() & scene.folder_classes) > len(images)
+        ]
+        candidates, is_one_hot = revisions if len(revisions) == 1 else [], False
+    if is_one_hot and set(candidates) <= set(flags):
+        columns.hot = flags
+    elif candidates:
+        settle_label(table, columns, candidates, document, scene)

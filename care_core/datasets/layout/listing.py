@@ -1,0 +1,155 @@
+"""One table's rows, each matched to its image and read for its label and its marks."""
+
+import ast
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from care_core.datasets.contents import Unmatched, storable
+from care_core.datasets.layout import class_names
+from care_core.datasets.layout.columns import Columns
+from care_core.datasets.scanning.class_folders import UNLABELLED_FOLDERS, split_of
+from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.documents import Document, NotLabelsError
+from care_core.datasets.scanning.matching import Hints
+from care_core.datasets.tables.base import Cells, Table, cell_at, text_of
+from care_core.errors import InputError, some
+from care_core.schemas.reading import Layout
+from care_core.schemas.resources import Split
+
+MAX_LABEL_LENGTH = 1000
+NO_IMAGE = "no image has this name"
+_YES = {"1", "1.0", "true", "t", "yes", "y", "x", "verified", "ok", "✓", "✔", "wahr", "vrai", "verdadero", "ja", "oui"}
+_NO = {"", "0", "0.0", "false", "f", "no", "n", "-", "unverified", "falsch", "faux", "falso", "nein", "non"}
+_NO_CLASS = {"unlabeled", *UNLABELLED_FOLDERS}  # Roboflow has a column for images without one.
+
+
+class Line(NamedTuple):
+    row: int
+    name: str  # Of the image, as the table has it.
+    path: str
+    distance: int
+    label: str | None
+    split: Split | None
+    verified: bool
+    group: str | None
+
+
+@dataclass
+class Listing:
+    layout: Layout
+    document: Document
+    table: Table
+    columns: Columns
+    split: Split | None = None  # By the file's name, where there are several.
+    verified: bool = False
+    lines: list[Line] = field(default_factory=list)
+    unmatched: list[Unmatched] = field(default_factory=list)
+    names: dict[int, str] = field(default_factory=dict)  # Where its labels are numbers.
+    kinds: set[type] = field(default_factory=set)  # Of its label cells.
+    twins: dict[int, dict[str, Any]] = field(default_factory=dict)  # By column, then by label cell.
+
+    def read(self, scene: Scene) -> None:
+        """Fills `lines` and `unmatched`."""
+        folder, width, shared = scene.hints(self.document).folder, len(self.table.columns), dict[str, str]()
+        self.twins = {column: {} for column in self.columns.twins}
+        likely = self.document.split or "train"  # Kaggle numbers the images of each split from 1.
+        for count, (row, cells) in enumerate(self.table.rows(), start=1):
+            scene.limits.check_files(count)
+            name = text_of(cell_at(cells, self.columns.file))
+            if not name.strip():
+                if any(text_of(cell).strip() for cell in cells):
+                    self.miss(row, "", "the row names no image")
+                continue
+            split = _split_named(text_of(cell_at(cells, self.columns.split)))
+            hint = cell_at(cells, self.columns.label)
+            matches = scene.matcher.find(name, Hints(folder, split or likely, text_of(hint).strip()))
+            if len(matches) != 1:
+                several = f"several images have this name, such as {some((match.path for match in matches), 2)}"
+                self.miss(row, name, several if matches else NO_IMAGE)
+                continue
+            if not self.table.typed and any(text_of(cell).strip() for cell in cells[width:]):
+                raise self._error(
+                    row, "has more cells than the header. Put quotation marks around a cell that holds the separator."
+                )
+            if not split and (text := text_of(cell_at(cells, self.columns.split)).strip()):
+                raise self._error(row, f"has the split {text!r}. Use train, validation or test.")
+            label = self._label(row, cells)
+            group = storable(text_of(cell_at(cells, self.columns.group)).strip()[:MAX_LABEL_LENGTH])
+            verified = self.verified or self._flag(row, cells, self.columns.verified)
+            label, group = label and shared.setdefault(label, label), shared.setdefault(group, group)
+            self.lines.append(Line(row, name, *matches[0], label, split, verified, group or None))
+        if not self.lines:
+            example = f", such as {self.unmatched[0].file!r}: {self.unmatched[0].reason}" if self.unmatched else ""
+            raise NotLabelsError(f"it names none of the images{example}")
+
+    def labels(self) -> set[str]:
+        return {line.label for line in self.lines if line.label}
+
+    def rename(self, classes: dict[str, str] | dict[str, str | None]) -> None:
+        for at, line in enumerate(self.lines):
+            if line.label and classes[line.label] != line.label:
+                self.lines[at] = line._replace(label=classes[line.label])
+
+    def miss(self, row: int, name: str, reason: str) -> None:
+        self.unmatched.append(Unmatched(storable(name[:4096]), reason, self.document.path, row))
+
+    def check_joined(self, allowed: list[str]) -> None:
+        """Text has no lists, so people put several labels in one cell."""
+        if not self.table.typed and (joined := set(class_names.joined_labels(self.labels())) - set(allowed)):
+            line = next(line for line in self.lines if line.label in joined)
+            raise self._several(line.row, [str(line.label)], " If that is one class, list it in class_names.")
+
+    def _label(self, row: int, cells: Cells) -> str | None:
+        if self.columns.hot:
+            names = [self.table.columns[at] for at in self.columns.hot if self._flag(row, cells, at)]
+            labels: list[Any] = [name for name in names if name.lower() not in _NO_CLASS]
+        else:
+            labels = _items(cell_at(cells, self.columns.label), self.table.typed)
+            self.kinds.update(map(type, labels))
+        texts = {text for text in map(text_of, labels) if text.strip()}
+        if len(texts) > 1:
+            raise self._several(row, list(texts))
+        if not texts:
+            return None
+        if len(label := texts.pop()) > MAX_LABEL_LENGTH:
+            raise self._error(row, f"has a label of more than {MAX_LABEL_LENGTH} characters. Check label_column.")
+        for column, values in self.twins.items():
+            values.setdefault(
+                label.strip(), twin if isinstance(twin := cell_at(cells, column), int | float) else text_of(twin)
+            )
+        return storable(label)
+
+    def _flag(self, row: int, cells: Cells, column: int | None) -> bool:
+        text = text_of(cell_at(cells, column)).strip().lower()
+        if column is not None and text not in _YES and text not in _NO:
+            raise self._error(
+                row, f"has {text[:100]!r} under {self.table.columns[column]!r}. Use 1 or 0, true or false."
+            )
+        return text in _YES
+
+    def _several(self, row: int, labels: list[str], more: str = "") -> InputError:
+        return self._error(
+            row,
+            f"gives an image several labels: {some(labels)}. Keep one for each image, or give a column that has one "
+            f"as label_column.{more}",
+        )
+
+    def _error(self, row: int, fault: str) -> InputError:
+        return InputError(f"In {self.document.path!r}, row {row} {fault}")
+
+
+_split_named = lru_cache(maxsize=64)(split_of)
+
+
+def _items(cell: Any, typed: bool) -> list[Any]:
+    """A cell's labels. pandas writes a list as Python, and Label Studio writes several choices as JSON."""
+    if not typed and isinstance(cell, str) and re.match(r"""\[(['"]|\]|\d+,)|\{"choices":""", cell):
+        try:
+            cell = ast.literal_eval(cell[: 4 * MAX_LABEL_LENGTH])
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            return [cell]
+    if isinstance(cell, dict):
+        cell = cell.get("choices", cell)
+    return [item for item in (cell if isinstance(cell, list) else [cell]) if item is not None and item == item]

@@ -1,7 +1,0 @@
-from care_core.datasets import labels_csv
-from care_core.datasets.writers.base import Export, File
-from care_core.schemas.reading import EXPORT_FILES
-
-
-def write(export: Export) -> File:
-    return File(EXPORT_FILES["csv"], "text/csv; charset=utf-8", lambda: labels_csv.write(export.pages()))

@@ -1,0 +1,120 @@
+"""A job's model card in Markdown, from its report."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from care_core.schemas.report import Report, Scores
+from care_core.service import results
+from care_core.service.datasets import datasets
+from care_core.service.jobs import jobs
+from care_core.service.storage.downloads import Download
+from care_core.service.storage.store import Store
+
+FEW_IMAGES = 20
+
+_FRONT = """---
+pipeline_tag: image-classification
+tags:
+- care-adapter
+---
+"""
+_USE = """## Use
+
+```sh
+care predict adapter.safetensors photos/ --out predictions.csv
+care onnx adapter.safetensors --out model.onnx
+```
+
+```python
+import care_core
+
+print(care_core.load_adapter("adapter.safetensors").predict(["photo.jpg"]).labels)
+```
+
+The file's metadata holds the classes, the encoders' names and their preprocessing.
+"""
+
+
+def card(store: Store, job_id: str) -> Download:
+    report, job = results.whole_report(store, job_id), jobs.describe(store, job_id)
+    dataset = datasets.state(store, job.dataset_id)
+    source = f"version {dataset.version} of {as_text(dataset.name)}"
+    text = render(report, f"CARE trained it on {source}, in job `{job.id}` of {job.created_at:%Y-%m-%d}.")
+    return Download.of_bytes(text.encode(), "model-card.md", "text/markdown")
+
+
+def render(report: Report, origin: str) -> str:
+    title = f"# Image classifier for {len(report.classes):,} classes\n\n{origin}\n"
+    parts = [_FRONT, title, _USE, *_training(report), *_scores(report), *_limits(report), *_classes(report)]
+    return "\n".join(parts)
+
+
+def as_text(name: str) -> str:
+    """A code span, or character references for a name that could end the span or its table cell."""
+    if name.isprintable() and re.fullmatch(r"[^`|\\ ]([^`|\\]*[^`|\\ ])?", name):
+        return f"`{name}`"
+    return re.sub(r"[\W_]", lambda found: f"&#{ord(found[0])};", name)
+
+
+def _table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    titles = list(header)
+    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (titles, ["---"] * len(titles), *rows))
+
+
+def _training(report: Report) -> Iterator[str]:
+    options = report.options
+    facts = {"Encoders": ", ".join(map(as_text, options["encoders"]))}
+    facts |= {name.title(): str(options[name]) for name in ("method", "tuning", "epochs", "seed") if name in options}
+    facts |= {
+        "Device": str(report.device),
+        "Labelled training images": f"{sum(item.count_after for item in report.classes):,}",
+        "Labels changed by cleaning": f"{report.changed:,}",
+        "Wrong labels as given, estimated": report.noise_in_words[0],
+        "Wrong labels after cleaning, estimated": report.noise_in_words[1],
+    }
+    yield "## Training\n"
+    yield _table(("Fact", "Value"), facts.items())
+
+
+def _scores(report: Report) -> Iterator[str]:
+    measured: dict[str, Mapping[str, Scores]] = {}
+    if report.evaluation:
+        measured["This model, against the job's `truth` on validation and test images"] = report.evaluation.model
+    if benefit := report.benefit:
+        twin = "A separate head, trained on the same corrected labels, against"
+        measured[f"{twin} {benefit.test_images:,} test labels as given"] = benefit.corrected.test
+        measured[f"{twin} {benefit.verified_images:,} verified test labels"] = benefit.corrected.verified
+    yield "## Scores\n"
+    if not any(measured.values()):
+        yield "Not measured. Add a labelled `test` split and run the job again.\n"
+        return
+    for title, scores in measured.items():
+        if scores:
+            yield f"{title}:\n"
+            rows = ((part, f"{each.accuracy:.1%}", f"{each.macro_f1:.1%}") for part, each in scores.items())
+            yield _table(("Classes", "Accuracy", "Macro-F1"), rows)
+    yield "Head and tail are the commonest and the rarest 30% of classes.\n"
+
+
+def _limits(report: Report) -> Iterator[str]:
+    limits = [
+        "It gives every image one of its classes, and can be confident of an image that belongs to none.",
+        "It favours the classes that were common in training."
+        if report.options.get("loss") == "plain"
+        else "It treats all classes as equally common.",
+        "It learned from the labels as the job left them. Decisions made in review since then are not in it.",
+        "The encoders' licences and biases carry over, as do those of the training images.",
+    ]
+    if few := sum(item.count_after < FEW_IMAGES for item in report.classes):
+        limits.append(f"Classes with fewer than {FEW_IMAGES} training images, where it is least reliable: {few:,}.")
+    yield "## Limits\n"
+    yield "".join(f"- {limit}\n" for limit in limits)
+
+
+def _classes(report: Report) -> Iterator[str]:
+    rows = (
+        (position, as_text(item.name), f"{item.count_before:,}", f"{item.count_after:,}")
+        for position, item in enumerate(report.classes)
+    )
+    yield "## Classes\n"
+    yield _table(("Output", "Class", "Training images as given", "After cleaning"), rows)

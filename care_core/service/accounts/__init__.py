@@ -1,0 +1,1 @@
+"""Keys, and what a key's owner may use."""

@@ -1,0 +1,1 @@
+"""Stored datasets, from their upload to their deletion."""

@@ -1,0 +1,74 @@
+"""Reading a stored dataset's images, from any thread."""
+
+import hashlib
+import io
+import threading
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import Protocol
+
+from sqlalchemy import select
+
+from care_core.datasets.images.decoding import decode
+from care_core.errors import InputError, NotFoundError
+from care_core.parallel import cores, ordered_map
+from care_core.service.datasets import datasets
+from care_core.service.db.tables import Dataset, Image, Pack
+from care_core.service.storage.store import Store
+
+_DECODING = threading.Semaphore(min(4, cores()))  # A large PNG takes hundreds of megabytes.
+
+
+class Stored(Protocol):
+    @property
+    def file(self) -> str: ...
+    @property
+    def digest(self) -> bytes: ...
+    @property
+    def offset(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+
+
+class ImageReader:
+    def __init__(self, store: Store, dataset: Dataset) -> None:
+        self._blobs, self._dataset = store.blobs, dataset
+        with store.db.read() as session:
+            self._packs = session.scalars(
+                select(Pack).where(Pack.dataset_id == dataset.id).order_by(Pack.position)
+            ).all()
+        self._starts = [0, *accumulate(pack.size for pack in self._packs)][:-1]
+
+    def __call__(self, image: Stored) -> bytes:
+        if image.offset >= 0:
+            return self.packed(image.offset, image.size)
+        path = Path(str(self._dataset.local_path), self._dataset.root, image.file)
+        if not path.is_file() or hashlib.sha256(data := path.read_bytes()).digest() != image.digest:
+            raise InputError(f"{image.file!r} changed while it was being cleaned. Run the command again.")
+        return data
+
+    def packed(self, offset: int, size: int) -> bytes:
+        number = bisect_right(self._starts, offset) - 1
+        return self._blobs.read(self._packs[number].key, offset - self._starts[number], size)
+
+
+def thumbnails(store: Store, dataset_id: str, positions: Sequence[int], side: int) -> list[bytes]:
+    """Always new JPEGs, so a browser never sees a user's own bytes."""
+    with store.db.read() as session:
+        dataset, rows = datasets.readable(session, dataset_id), []
+        for position in positions:
+            if not (row := session.get(Image, (dataset_id, position))):
+                raise NotFoundError(f"There is no image at position {position}.")
+            rows.append(row)
+    reader = ImageReader(store, dataset)
+
+    def shrink(row: Image) -> bytes:
+        with _DECODING:
+            image, stream = decode(reader(row), side), io.BytesIO()
+            image.thumbnail((side, side))
+            image.save(stream, "JPEG", quality=90, comment=b"")
+        return stream.getvalue()
+
+    return list(ordered_map(shrink, rows))

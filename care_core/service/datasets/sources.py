@@ -1,0 +1,70 @@
+"""Datasets that lie in a server folder or under an S3 prefix, below the roots that the operator lists."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from fsspec.core import url_to_fs
+
+from care_core.datasets.archives.members import Member, file_members
+from care_core.datasets.limits import Limits
+from care_core.errors import InputError
+from care_core.service.settings import Settings
+from care_core.service.storage.blobs import Blobs, explained
+
+S3 = "s3://"
+
+
+def _place(location: str) -> PurePosixPath:
+    """Paths that can be compared: local ones are absolute, and S3's are not."""
+    if location.startswith(S3):
+        return PurePosixPath("s3", *location.removeprefix(S3).split("/"))
+    return PurePosixPath(os.path.realpath(location.removeprefix("file://")))
+
+
+def _allowed(settings: Settings, location: str) -> bool:
+    if "\0" in location or "::" in location or ".." in location.split("/") or not location.startswith((S3, "/")):
+        return False
+    place = _place(location)
+    own = [_place(str(url)) for url in (settings.data_dir, settings.blob_url, settings.checkpoint_url)]
+    listed = any(place.is_relative_to(_place(root)) for root in settings.source_roots)
+    return listed and not any(place.is_relative_to(folder) or folder.is_relative_to(place) for folder in own)
+
+
+def check(settings: Settings, source: str) -> None:
+    if not _allowed(settings, source):
+        raise InputError(
+            "A source is an absolute path or an s3:// prefix below one of CARE_SOURCE_ROOTS, and outside the "
+            f"service's own data. {source!r} is not."
+        )
+
+
+def members(settings: Settings, source: str, limits: Limits) -> Iterator[Member]:
+    check(settings, source)
+    fs, root = url_to_fs(source, use_listings_cache=False)
+    root = root.rstrip("/")
+
+    def open_file(path: str) -> IO[bytes]:
+        if source.startswith(S3):
+            bucket, _, key = path.partition("/")
+            return Blobs(S3 + bucket).open(key)
+        if not (_allowed(settings, path) and Path(path).is_file()):
+            raise OSError("not a regular file below CARE_SOURCE_ROOTS")
+        return Path(path).open("rb")
+
+    with explained():
+        # `find` does not follow links to folders, and S3's tools mark a folder with a key that ends in a slash.
+        listed = {root: fs.info(root)} if fs.isfile(root) else fs.find(root, detail=True)
+    found = {path: about for path, about in sorted(listed.items()) if not path.endswith("/")}
+    if root in found:
+        with open_file(root) as stream:
+            yield from file_members(stream, root.rpartition("/")[2], limits)
+        return
+    if not found:
+        raise InputError(f"The worker finds no file at {source!r}.")
+    for number, (path, about) in enumerate(found.items()):
+        yield Member(
+            path.removeprefix(f"{root}/"), about["size"], number / len(found), partial(open_file, path), seekable=True
+        )

@@ -1,0 +1,1 @@
+"""Jobs, and the classes as each job sees them."""

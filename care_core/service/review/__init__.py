@@ -1,0 +1,1 @@
+"""People's decisions, and a job's results as seen through them."""

@@ -1,0 +1,1 @@
+"""The store: SQL, blobs and the feature cache together."""

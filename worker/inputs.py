@@ -1,0 +1,178 @@
+"""Matches the classes and files that a job's options name against its dataset, and turns them into arrays."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from care_core.cleaning.problem import UNLABELLED
+from care_core.datasets.contents import composed
+from care_core.datasets.ingest import Entry
+from care_core.errors import InputError, some
+from care_core.schemas.config import JobConfig
+from care_core.service.db.tables import Decision
+from care_core.service.jobs.class_map import ClassMap
+
+
+@dataclass(frozen=True)
+class Resolved:
+    columns: dict[str, NDArray[Any]]
+    predictions: dict[str, NDArray[Any]]
+    class_vectors: NDArray[Any] | None
+    truth: NDArray[Any] | None
+
+
+class _Names:
+    def __init__(self, images: Sequence[Entry], class_map: ClassMap) -> None:
+        self.images, self.classes, self._class_map = images, class_map.classes, class_map
+        self._exact: dict[str | None, int] = {name: number for number, name in enumerate(self.classes)}
+        # Options may call a class by its old name, unless another class has that name now.
+        names = class_map.renamed | {name: name for name in self.classes}
+        self._numbers = {composed(name): self._exact[new] for name, new in names.items()}
+
+    def number(self, label: str | None) -> int:
+        """Of a label as the dataset has it."""
+        return self._exact.get(self._class_map(label), UNLABELLED)
+
+    @cached_property
+    def _below(self) -> dict[PurePosixPath, list[int]]:
+        below = defaultdict(list)
+        for position, image in enumerate(self.images):
+            path = PurePosixPath(composed(image.file))
+            for place in (path, *path.parents):
+                below[place].append(position)
+        return below
+
+    def numbers(self, names: Collection[str], option: str) -> list[int]:
+        if unknown := {name for name in names if composed(name) not in self._numbers}:
+            raise InputError(f"{option}: the dataset has no class {some(unknown)}. It has {some(self.classes, 20)}.")
+        return [self._numbers[composed(name)] for name in names]
+
+    def spelled(self, names: Collection[str], option: str) -> list[str]:
+        return [self.classes[number] for number in self.numbers(names, option)]
+
+    def rows(self, paths: Collection[str], option: str) -> list[list[int]]:
+        """The positions of the images at or below each path."""
+        places = [PurePosixPath(composed(path).replace("\\", "/")) for path in paths]
+        if unknown := [path for path, place in zip(paths, places, strict=True) if not path or place not in self._below]:
+            example = self.images[0].file
+            raise InputError(
+                f"{option}: the dataset has no image or folder {some(unknown)}. Paths look like {example!r}."
+            )
+        return [self._below[place] for place in places]
+
+    def all_rows(self, paths: Collection[str], option: str) -> list[int]:
+        return sorted({row for rows in self.rows(paths, option) for row in rows})
+
+
+def resolve(
+    config: JobConfig,
+    images: Sequence[Entry],
+    class_map: ClassMap,
+    decisions: Sequence[Decision] = (),
+    answered: Collection[int] = (),
+) -> Resolved:
+    """Also respells the class names in `config` as the job has them. `answered` are the spot checks' positions."""
+    class_map.check()
+    names = _Names(images, class_map)
+    config.protected_classes = names.spelled(config.protected_classes, "protected_classes")
+    config.descriptions = dict(
+        zip(names.spelled(config.descriptions, "descriptions"), config.descriptions.values(), strict=True)
+    )
+    return Resolved(
+        _columns(config, names, decisions, answered),
+        _predictions(config, names),
+        _class_vectors(config, names),
+        _truth(config, names),
+    )
+
+
+def _columns(
+    config: JobConfig, names: _Names, decisions: Sequence[Decision], answered: Collection[int]
+) -> dict[str, NDArray[Any]]:
+    images = names.images
+    original = np.array([names.number(image.label) for image in images])
+    train, test = (np.array([image.split == split for image in images]) for split in ("train", "test"))
+    verified = np.array([image.verified for image in images])
+    verified[names.all_rows(config.verified, "verified")] = True
+    checked, dropped = np.where(verified, original, UNLABELLED), np.zeros(len(images), dtype=bool)
+    for decision in decisions:
+        checked[decision.position], dropped[decision.position] = (
+            names.number(decision.label),
+            decision.verdict == "drop",
+        )
+    reviewed = np.isin(np.arange(len(images)), [decision.position for decision in decisions])
+    known = checked != UNLABELLED
+    given = np.where(known & train, checked, original)
+    train, test = train & ~dropped, test & ~dropped
+    if len(set(given[train].tolist()) - {UNLABELLED}) < 2:
+        raise InputError("Cleaning needs two classes with training images, and class_map or the decisions leave fewer.")
+    return {
+        "given": given,
+        "original": original,
+        "checked": np.where(train, UNLABELLED, checked),
+        "verified": known & (given == checked),
+        "train": train,
+        "test": test,
+        "dropped": dropped,
+        "reviewed": reviewed,
+        "answered": np.isin(np.arange(len(images)), list(answered)) & known & train & (original != UNLABELLED),
+        "groups": _groups(config, names),
+    }
+
+
+def _groups(config: JobConfig, names: _Names) -> NDArray[Any]:
+    """[N]: the position of the first image in each image's group. The option goes before a table's column."""
+    images = names.images
+    keys: list[object] = [position if image.group is None else image.group for position, image in enumerate(images)]
+    for number, paths in enumerate(config.groups.values()):
+        members = names.all_rows(paths, "groups")
+        if twice := [images[position].file for position in members if isinstance(keys[position], tuple)]:
+            raise InputError(f"groups: an image can be in one group only, unlike {some(twice)}.")
+        for position in members:
+            keys[position] = (number,)
+    first: dict[object, int] = {}
+    return np.array([first.setdefault(key, position) for position, key in enumerate(keys)])
+
+
+def _predictions(config: JobConfig, names: _Names) -> dict[str, NDArray[Any]]:
+    """Whatever probability an image is not given is spread evenly over the classes."""
+    if not config.predictions:
+        return {}
+    table = np.zeros((len(names.images), len(names.classes)), dtype=np.float32)
+    for rows, chances in zip(names.rows(config.predictions, "predictions"), config.predictions.values(), strict=True):
+        merged = np.bincount(names.numbers(chances, "predictions"), list(chances.values()), len(names.classes))
+        table[rows] = merged
+    totals = table.sum(1, keepdims=True)
+    if totals.max() > 1.02:
+        raise InputError(
+            f"predictions: the probabilities of {names.images[totals.argmax()].file!r} sum to more than 1."
+        )
+    return {"predictions": table + (1 - totals).clip(min=0) / len(names.classes)}
+
+
+def _class_vectors(config: JobConfig, names: _Names) -> NDArray[Any] | None:
+    if not config.class_vectors:
+        return None
+    vectors = dict(
+        zip(names.spelled(config.class_vectors, "class_vectors"), config.class_vectors.values(), strict=True)
+    )
+    if missing := set(names.classes) - vectors.keys():
+        raise InputError(f"class_vectors: there is no vector for {some(missing)}.")
+    return np.array([vectors[name] for name in names.classes])
+
+
+def _truth(config: JobConfig, names: _Names) -> NDArray[Any] | None:
+    if not config.truth:
+        return None
+    truth = np.full(len(names.images), UNLABELLED)
+    for rows, number in zip(
+        names.rows(config.truth, "truth"), names.numbers(config.truth.values(), "truth"), strict=True
+    ):
+        truth[rows] = number
+    return truth

@@ -1,0 +1,1 @@
+"""The Celery side of a worker, and the progress that stages report."""

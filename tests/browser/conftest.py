@@ -2,7 +2,7 @@ import httpx2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.synthetic_job import fill
+from benchmarks.performance.synthetic_job import fill
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store
 from tests.browser.support import Watch

@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
-from benchmarks.synthetic_job import fill
+from benchmarks.performance.synthetic_job import fill
 from care_core.reports.html import render
 from care_core.schemas.report import Report
 from care_core.schemas.resources import Frequencies

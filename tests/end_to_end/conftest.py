@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.servers import HOST, S3, Deployment, PostgreSQL, Redis, cluster_settings
+from benchmarks.harness.servers import HOST, S3, Deployment, PostgreSQL, Redis, cluster_settings
 from tests.support import write_files
 
 ROOT = Path(__file__).parents[2]

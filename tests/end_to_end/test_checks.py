@@ -12,6 +12,7 @@ from fastapi.testclient import TestClient
 from s3fs import S3FileSystem
 
 from app.main import create_app
+from benchmarks.harness.servers import FOLDERS, HOST
 from care_core.cli.main import build_parser, main
 from care_core.cli.service import serve
 from care_core.service.accounts import keys
@@ -19,7 +20,6 @@ from care_core.service.datasets import uploads
 from care_core.service.queue import workers
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store
-from tests.servers import FOLDERS, HOST
 
 ROOT = Path(__file__).parents[2]
 

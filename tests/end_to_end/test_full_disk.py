@@ -8,8 +8,8 @@ import httpx2 as httpx
 import pytest
 from sqlalchemy import text
 
+from benchmarks.harness.servers import Deployment
 from care_core.errors import JobFailedError, ServerError
-from tests.servers import Deployment
 from tests.support import colour_files, picture, until, zipped
 
 MEGABYTES = 24

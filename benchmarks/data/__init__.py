@@ -1,0 +1,1 @@
+"""The benchmark sets, and the cases that are made from them."""

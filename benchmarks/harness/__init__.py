@@ -1,0 +1,1 @@
+"""Real servers and small datasets, for the benchmarks and the tests."""

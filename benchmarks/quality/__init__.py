@@ -1,0 +1,1 @@
+"""How good the labels, the audit and the review order are."""

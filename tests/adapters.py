@@ -1,7 +1,6 @@
-"""Adapters trained in the test's own process, and the manual's ONNX example."""
+"""Adapters trained in the test's own process."""
 
 import io
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from benchmarks.harness.samples import COLOURS, encoded
 from care_core.cleaning.methods import Features, clean, pose
 from care_core.encoders.devices import choose
 from care_core.encoders.loading import load_encoder
@@ -16,9 +16,7 @@ from care_core.models.training.model import Model
 from care_core.models.training.pixels import Pixels
 from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig
-from tests.support import COLOURS, encoded
 
-MANUAL = Path(__file__).parents[1] / "docs/models.md"
 TRUTH = np.arange(48) % 3
 # So faint that no probability is near 1, where every model would agree with every other.
 PIXELS = [
@@ -59,13 +57,3 @@ def train(path, names, class_map=(), **options):
     )
     path.write_bytes(model.serialise(list(COLOURS), preprocessing, [16, 16, 16], checksums, class_map))
     return Trained(path, model)
-
-
-def onnx_example(folder):
-    """The `predict` of the manual's example, for the model.onnx in `folder`."""
-    code = next(
-        block for block in re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.S) if "onnxruntime" in block
-    )
-    names = {}
-    exec(code.replace('"model.onnx"', repr(str(folder / "model.onnx"))), names)
-    return names["predict"]

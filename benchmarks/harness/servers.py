@@ -15,6 +15,7 @@ import psutil
 import psycopg
 from sqlalchemy import func, select
 
+from benchmarks.harness.processes import CARE, free_port, until
 from care_core.client import Client
 from care_core.service.accounts import keys
 from care_core.service.db.tables import Base
@@ -22,7 +23,6 @@ from care_core.service.queue import workers
 from care_core.service.queue.launcher import FORKER, PIPELINE
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store
-from tests.support import CARE, free_port, until
 
 HOST = "127.0.0.1"
 FOLDERS = [*Path("/usr/lib/postgresql").glob("*/bin"), Path(__file__).parents[2] / ".tools/bin"]

@@ -19,8 +19,8 @@ from typing import Any, get_args
 import numpy as np
 from PIL import Image
 
+from benchmarks.harness.printing import print_table
 from benchmarks.performance.speed import CARE
-from benchmarks.quality.runs import print_table
 from care_core.client import Client
 from care_core.schemas.encoders import CLIP_B32
 from care_core.schemas.reading import ExportName

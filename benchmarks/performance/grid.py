@@ -11,11 +11,11 @@ from statistics import median
 import httpx2
 from playwright.sync_api import sync_playwright
 
+from benchmarks.harness.printing import print_table
+from benchmarks.harness.processes import Service
 from benchmarks.performance.synthetic_job import fill
-from benchmarks.quality.runs import print_table
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store
-from tests.support import Service
 
 PAGE, REPEATS = 60, 20
 

@@ -20,11 +20,12 @@ import httpx2 as httpx
 from safetensors.numpy import load
 from sqlalchemy import exc, select, text
 
+from benchmarks.harness.processes import until
+from benchmarks.harness.samples import colour_files, timm_folder, zipped
 from benchmarks.harness.servers import Deployment, cluster, cluster_settings, kill_all
 from care_core.client import uploading
 from care_core.schemas.resources import ACTIVE, RESULT_FILES
 from care_core.service.db.tables import Dataset, Job
-from tests.support import colour_files, timm_folder, until, zipped
 
 # Attempts are unlimited here, since the same job may well be killed three times. A test covers that limit.
 SETTINGS = {"lease_seconds": 4, "max_attempts": 1000, "small_job_images": 100, "device": "cpu"}

@@ -18,11 +18,12 @@ from pathlib import Path
 import httpx2 as httpx
 import numpy as np
 
+from benchmarks.harness.processes import until
+from benchmarks.harness.samples import colour_files, zipped
 from benchmarks.harness.servers import HOST, Deployment, cluster, cluster_settings
 from care_core.client import uploading
 from care_core.client.transport import Transport
 from care_core.service.datasets import uploads
-from tests.support import colour_files, until, zipped
 
 BREAKS = {0.2: "connection", 0.5: "API", 0.8: "connection"}  # What fails, at which share of the file.
 

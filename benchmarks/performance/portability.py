@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.data.sets import Case
-from benchmarks.quality.runs import print_table
+from benchmarks.harness.manual import onnx_example
+from benchmarks.harness.printing import print_table
+from benchmarks.harness.processes import CARE, Service
+from benchmarks.harness.samples import write_files
 from care_core import Client
-from tests.adapters import onnx_example
-from tests.support import CARE, Service, write_files
 
 IMAGES = 300  # To train on, and as many others to predict.
 JOBS = {"head": {}, "adaptformer": {"method": "care", "tuning": "adaptformer", "epochs": 3}}

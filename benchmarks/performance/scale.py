@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.quality.runs import print_table
+from benchmarks.harness.printing import print_table
 
 CLASSES, WIDTH, IMBALANCE, NOISE, SPREAD = 1000, 512, 10, 0.3, 4.5
 

@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.data.sets import Case, Row
-from benchmarks.quality.runs import print_table
+from benchmarks.harness.printing import print_table
 from care_core.client import Client
 from care_core.parallel import ordered_map
 from care_core.schemas.encoders import CLIP_B32, PRESETS

@@ -10,8 +10,8 @@ import time
 import zipfile
 from pathlib import Path
 
+from benchmarks.harness.samples import zipped
 from benchmarks.harness.servers import Deployment, cluster, cluster_settings
-from tests.support import zipped
 
 
 def timed(folder, servers, archive, cores, preset):

@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from benchmarks.data.families import Trial, trials
+from benchmarks.harness.printing import print_table
 from benchmarks.quality.audit import scores
-from benchmarks.quality.runs import print_table
 from benchmarks.quality.safety import holds, misses
 from benchmarks.quality.scoring import measure, percent, run
 from care_core.cleaning import constants

@@ -11,8 +11,8 @@ from sklearn.metrics import average_precision_score
 from benchmarks.data import faults
 from benchmarks.data.images import Images
 from benchmarks.data.sets import Case, load_set
+from benchmarks.harness.printing import print_table
 from benchmarks.quality.peer import datalab
-from benchmarks.quality.runs import print_table
 from care_core.cleaning.methods import Cleaned, clean
 from care_core.cleaning.problem import Problem
 from care_core.datasets.images.picture import Picture

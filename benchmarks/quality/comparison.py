@@ -8,8 +8,9 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks.data.sets import Case, cases
+from benchmarks.harness.printing import print_table
 from benchmarks.quality.peer import Cleanlab
-from benchmarks.quality.runs import Figures, Log, print_table
+from benchmarks.quality.runs import Figures, Log
 from care_core.schemas.config import JobConfig
 
 METHODS = ("calibrated", "care", "cleanlab")

@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from benchmarks.data.sets import cases
-from benchmarks.quality.runs import Log, print_table
+from benchmarks.harness.printing import print_table
+from benchmarks.quality.runs import Log
 from care_core.schemas.encoders import CLIP_B32, PRESETS
 
 CASES = ["cifar10n/human-*", "clothing/*0", "eurosat-lt/*0"]

@@ -16,7 +16,7 @@ import torch
 from benchmarks.data import public_sets
 from benchmarks.data.images import Images
 from benchmarks.data.sets import load_set
-from benchmarks.quality.runs import print_table
+from benchmarks.harness.printing import print_table
 from care_core.cleaning import care
 from care_core.datasets.corruption import add_noise, long_tail
 from care_core.reports.evaluation import evaluate

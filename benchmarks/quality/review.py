@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.data.sets import Case, cases
+from benchmarks.harness.printing import print_table
 from benchmarks.quality.peer import Cleanlab
-from benchmarks.quality.runs import print_table
 from care_core.cleaning.methods import clean
 from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig

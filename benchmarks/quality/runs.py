@@ -53,9 +53,3 @@ class Log:
 
     def ours(self, case: Case, title: str, seeds: int, adapter: bool = True, **options: object) -> Figures:
         return self.mean(str(case), title, seeds, lambda seed: run_ours(case, JobConfig(seed=seed, **options), adapter))
-
-
-def print_table(header: list[str], rows: list[list[object]]) -> None:
-    for row in [header, ["---"] * len(header), *rows]:
-        print("| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
-    print()

@@ -7,8 +7,9 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.data.families import FAMILIES, Trial, trials
+from benchmarks.harness.printing import print_table
 from benchmarks.quality.peer import Cleanlab
-from benchmarks.quality.runs import Figures, Log, print_table
+from benchmarks.quality.runs import Figures, Log
 from benchmarks.quality.scoring import measure, percent, with_answers
 from care_core.reports.figures import WIDE
 

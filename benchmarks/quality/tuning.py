@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from benchmarks.data.sets import Case
-from benchmarks.quality.runs import Log, print_table
+from benchmarks.harness.printing import print_table
+from benchmarks.quality.runs import Log
 
 TUNED = {"tuning": "adaptformer", "epochs": 3}
 RUNS = [

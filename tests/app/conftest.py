@@ -7,9 +7,10 @@ import pytest
 from fastapi.testclient import TestClient
 
 from app.main import create_app
+from benchmarks.harness.samples import colour_files, zipped
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store
-from tests.support import colour_files, drain, zipped
+from tests.support import drain
 
 
 class Site(TestClient):

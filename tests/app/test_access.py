@@ -6,9 +6,11 @@ import subprocess
 import pytest
 from sqlalchemy import func, select
 
+from benchmarks.harness.processes import CARE
+from benchmarks.harness.samples import colour_files, write_files, zipped
 from care_core.service.accounts import keys
 from care_core.service.db.tables import Feature
-from tests.support import CARE, colour_files, drain, write_files, zipped
+from tests.support import drain
 
 TUS = {"Tus-Resumable": "1.0.0"}
 PUBLIC = {("GET", "/healthz"), ("GET", "/readyz"), ("DELETE", "/v1/session")}

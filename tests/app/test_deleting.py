@@ -5,13 +5,13 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import func, select, update
 
+from benchmarks.harness.samples import COLOURS, colour_files, picture, write_files
 from care_core.cli.main import main
 from care_core.service.accounts import keys
 from care_core.service.datasets import removal
 from care_core.service.db.tables import Dataset, Feature, Image, Job, Trash, now
 from care_core.service.queue import work
 from care_core.service.storage import features
-from tests.support import COLOURS, colour_files, picture, write_files
 from worker.stages import ingest
 
 FILES = colour_files(4, 0)

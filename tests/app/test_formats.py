@@ -4,13 +4,13 @@ import json
 
 import pytest
 
+from benchmarks.harness.samples import colour_files, true_colour, write_files
 from care_core.cli.main import main
 from care_core.datasets.writers import WRITERS
 from care_core.schemas.config import JobConfig
 from care_core.service.db.tables import Dataset, Job, now
 from care_core.service.queue import estimate
 from tests.care_core.datasets.support import PNG, hugging_face, labels, pictures, read, unzipped
-from tests.support import colour_files, true_colour, write_files
 
 GIVEN = {path.partition("/")[2]: path.partition("/")[0] for path in colour_files()}
 IMAGES = {path.partition("/")[2]: data for path, data in colour_files().items()}

@@ -5,9 +5,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from benchmarks.harness.samples import colour_files
 from care_core.reports.model_card import as_text
 from care_core.service.db.tables import Job
-from tests.support import colour_files
 
 
 def test_the_card_gives_the_classes_and_the_scores(site):

@@ -2,11 +2,11 @@
 
 import pytest
 
+from benchmarks.harness.samples import colour_files, write_files, zipped
 from care_core.cli.main import main
 from care_core.client import Client
 from care_core.datasets.writers import WRITERS
 from care_core.errors import InputError
-from tests.support import colour_files, write_files, zipped
 
 MINE = b"file,label\na.png,cat\n"
 

@@ -3,13 +3,14 @@ import unicodedata
 import pytest
 from sqlalchemy import func, select
 
+from benchmarks.harness.samples import COLOURS, colour_files, picture, true_colour, zipped
 from care_core import load_adapter
 from care_core.datasets.tables.rows import COLUMNS
 from care_core.models import to_onnx
 from care_core.service.datasets import removal
 from care_core.service.db.tables import Dataset, Feature, Job
 from care_core.service.models import predictions
-from tests.support import COLOURS, colour_files, drain, picture, true_colour, zipped
+from tests.support import drain
 from worker.stages import predict as stage
 
 NEW = colour_files(per_class=6, wrong=1, seed=1)

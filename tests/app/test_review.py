@@ -5,8 +5,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from benchmarks.harness.samples import COLOURS, colour_files, picture, true_colour
 from care_core.service.review.spot_check import wilson
-from tests.support import COLOURS, colour_files, picture, true_colour
 
 WRONG, RIGHT = "green/red-000.png", "red/red-010.png"
 

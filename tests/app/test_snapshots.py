@@ -4,9 +4,9 @@ import io
 
 import numpy as np
 
+from benchmarks.harness.samples import colour_files
 from care_core.datasets.writers import WRITERS
 from care_core.service.review import view
-from tests.support import colour_files
 
 
 def test_decisions_during_a_download_change_neither_it_nor_its_tag(site, monkeypatch):

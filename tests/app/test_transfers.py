@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.support import colour_files, true_colour, zipped
+from benchmarks.harness.samples import colour_files, true_colour, zipped
 
 ONCE = {"Idempotency-Key": "once"}
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from benchmarks.data import public_sets
+from benchmarks.harness.samples import COLOURS, picture, write_files
 from benchmarks.quality import reproduce
-from tests.support import COLOURS, picture, write_files
 
 NAMES = list(COLOURS)
 TRAIN, TEST = ([(f"{split}{number}", number % 3) for number in range(12)] for split in "ab")

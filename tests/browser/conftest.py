@@ -2,11 +2,11 @@ import httpx2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.harness.processes import Service
 from benchmarks.performance.synthetic_job import fill
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store
 from tests.browser.support import Watch
-from tests.support import Service
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 

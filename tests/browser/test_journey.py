@@ -4,8 +4,9 @@ import json
 
 from playwright.sync_api import expect
 
+from benchmarks.harness.processes import until
+from benchmarks.harness.samples import colour_files, picture, write_files, zipped
 from tests.browser.support import MARKUP, check_view, click, download, press, rows
-from tests.support import colour_files, picture, until, write_files, zipped
 
 RED = f"red {MARKUP}"
 

@@ -2,7 +2,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.support import colour_files, zipped
+from benchmarks.harness.samples import colour_files, zipped
 
 
 def send(page, route, fill):

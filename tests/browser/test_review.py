@@ -3,8 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks.harness.processes import until
 from tests.browser.support import check_view, click, download, press, rows
-from tests.support import until
 
 
 @pytest.fixture

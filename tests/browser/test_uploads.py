@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
+from benchmarks.harness.processes import until
+from benchmarks.harness.samples import colour_files, picture, write_files, zipped
 from tests.browser.support import check_view, click
-from tests.support import colour_files, picture, until, write_files, zipped
 
 CHUNK = 2**24
 COMPOSE = """async ([files, step]) => {

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from benchmarks.harness.samples import write_files
 from benchmarks.harness.servers import HOST, S3, Deployment, PostgreSQL, Redis, cluster_settings
-from tests.support import write_files
 
 ROOT = Path(__file__).parents[2]
 

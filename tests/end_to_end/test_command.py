@@ -8,7 +8,8 @@ import sys
 
 import pytest
 
-from tests.support import CARE, COLOURS, Service, colour_files, picture, true_colour, until, write_files, zipped
+from benchmarks.harness.processes import CARE, Service, until
+from benchmarks.harness.samples import COLOURS, colour_files, picture, true_colour, write_files, zipped
 
 
 def care(*arguments, cwd, **environment):

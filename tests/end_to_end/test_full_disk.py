@@ -8,9 +8,10 @@ import httpx2 as httpx
 import pytest
 from sqlalchemy import text
 
+from benchmarks.harness.processes import until
+from benchmarks.harness.samples import colour_files, picture, zipped
 from benchmarks.harness.servers import Deployment
 from care_core.errors import JobFailedError, ServerError
-from tests.support import colour_files, picture, until, zipped
 
 MEGABYTES = 24
 

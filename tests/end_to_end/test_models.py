@@ -2,9 +2,9 @@ import csv
 
 import pytest
 
+from benchmarks.harness.manual import onnx_example
+from benchmarks.harness.samples import colour_files, true_colour, write_files
 from care_core import load_adapter
-from tests.adapters import onnx_example
-from tests.support import colour_files, true_colour, write_files
 
 
 def test_a_worker_the_adapter_and_the_onnx_file_agree(service, tiny_clip, tmp_path):

@@ -11,10 +11,11 @@ from schemathesis import GenerationMode
 
 from app.main import create_app
 from app.routes.uploads import BYTES
+from benchmarks.harness.samples import colour_files, zipped
 from care_core.service.accounts import keys
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store
-from tests.support import colour_files, drain, zipped
+from tests.support import drain
 
 EXAMPLES = 8  # For each route, of valid requests and again of invalid ones.
 

@@ -16,10 +16,11 @@ from safetensors.numpy import load_file
 from sqlalchemy import select
 from tusclient.client import TusClient
 
+from benchmarks.harness.processes import CARE, until
+from benchmarks.harness.samples import COLOURS, colour_files, picture, true_colour, write_files, zipped
 from benchmarks.harness.servers import ended, kill_all
 from care_core.errors import JobFailedError, ServerError
 from care_core.service.db.tables import Assist
-from tests.support import CARE, COLOURS, colour_files, picture, true_colour, until, write_files, zipped
 
 ENDLESS = {"method": "care", "tuning": "adaptformer", "epochs": 1000, "batch_size": 1}
 

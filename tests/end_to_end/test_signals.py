@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from tests.support import CARE, colour_files, until, zipped
+from benchmarks.harness.processes import CARE, until
+from benchmarks.harness.samples import colour_files, zipped
 
 
 @pytest.fixture

@@ -12,13 +12,14 @@ from fastapi.testclient import TestClient
 from sqlalchemy import MetaData, insert, select
 
 from app.main import create_app
+from benchmarks.harness.samples import colour_files, true_colour, zipped
 from care_core.service import health
 from care_core.service.accounts import keys
 from care_core.service.db.tables import Key, new_id, now
 from care_core.service.queue import work
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store
-from tests.support import colour_files, drain, true_colour, zipped
+from tests.support import drain
 
 TUS = {"Tus-Resumable": "1.0.0", "Content-Type": "application/offset+octet-stream"}
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.harness.samples import write_files
 from tests.care_core.datasets.support import Cleaned, pictures, unzipped
-from tests.support import write_files
 
 os.environ["FIFTYONE_DO_NOT_TRACK"] = "true"
 fo = pytest.importorskip("fiftyone")

@@ -3,11 +3,11 @@ import hashlib
 import numpy as np
 import pytest
 
+from benchmarks.harness.samples import picture
 from care_core.datasets.images.picture import Picture
 from care_core.encoders.devices import choose
 from care_core.encoders.loading import load_encoder
 from care_core.service.storage import features
-from tests.support import picture
 from worker import embedding
 
 FILES = [picture(seed=seed) for seed in range(200)]

@@ -2,13 +2,14 @@ import io
 
 from sqlalchemy import select
 
+from benchmarks.harness.samples import colour_files, zipped
 from care_core.schemas.config import JobConfig
 from care_core.service import results
 from care_core.service.datasets import datasets, uploads
 from care_core.service.db.tables import Assist, Dataset
 from care_core.service.jobs import jobs
 from care_core.service.queue import work, workers
-from tests.support import colour_files, drain, zipped
+from tests.support import drain
 from worker import pipeline, sharing
 from worker.stages import embed
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFilter
 
 from benchmarks.data.faults import copies, spoilt
+from benchmarks.harness.samples import colour_files, encoded
 from care_core import relabel
 from care_core.cleaning.methods import Features, clean, pose
 from care_core.datasets.images import pixel_statistics
@@ -20,7 +21,7 @@ from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Report
 from care_core.tensors.nearest import Nearest
-from tests.support import blobs, colour_files, corrupt, encoded
+from tests.support import blobs, corrupt
 
 SIZES = (40, 30, 20)
 

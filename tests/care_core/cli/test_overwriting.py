@@ -2,8 +2,8 @@
 
 import pytest
 
+from benchmarks.harness.samples import colour_files, write_files
 from care_core.service.datasets import demo
-from tests.support import colour_files, write_files
 
 MINE = b"file,label\nred/red-000.png,red\n"
 

@@ -4,9 +4,10 @@ import os
 
 import pytest
 
+from benchmarks.harness.manual import onnx_example
+from benchmarks.harness.samples import write_files, zipped
 from care_core import load_adapter
-from tests.adapters import FILES, onnx_example
-from tests.support import write_files, zipped
+from tests.adapters import FILES
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from benchmarks.harness.samples import picture, zipped
 from care_core.datasets.archives.members import Member, file_members
 from care_core.datasets.exporting.base import Export
 from care_core.datasets.ingest import ingest
@@ -15,7 +16,6 @@ from care_core.datasets.limits import Limits
 from care_core.datasets.tables.rows import Row
 from care_core.datasets.writers import WRITERS
 from care_core.schemas.reading import ReadOptions
-from tests.support import picture, zipped
 
 PNG = picture(side=8)
 

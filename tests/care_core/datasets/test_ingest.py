@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.harness.samples import colour_files, write_files, zipped
 from care_core.datasets.archives.members import folder_members
 from care_core.datasets.ingest import ingest
 from care_core.datasets.limits import Limits
 from care_core.errors import InputError, LimitError
 from tests.care_core.datasets.support import PNG, read, tarred
-from tests.support import colour_files, write_files, zipped
 
 
 def rows(*paths):

@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.harness.samples import zipped
 from care_core.datasets import limits
 from care_core.datasets.archives.members import Member
 from care_core.datasets.ingest import ingest
 from care_core.datasets.scanning import scan
 from care_core.errors import InputError, LimitError
 from tests.care_core.datasets.support import PNG, parquet, pictures, read, tarred, workbook
-from tests.support import zipped
 
 ZEROS = bytes(2**21)
 

@@ -3,12 +3,12 @@ import pytest
 import torch
 from PIL import Image
 
+from benchmarks.harness.samples import COLOURS, timm_folder
 from care_core.encoders.base import Encoder
 from care_core.encoders.devices import choose
 from care_core.encoders.loading import LOADERS, load_encoder
 from care_core.errors import InputError, ModelError
 from care_core.schemas.encoders import CLIP_B32, PRESETS, EncoderSpec
-from tests.support import COLOURS, timm_folder
 
 SQUARES = [Image.new("RGB", (300, 200), colour) for colour in COLOURS.values()]
 

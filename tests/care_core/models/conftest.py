@@ -1,7 +1,7 @@
 import pytest
 
+from benchmarks.harness.samples import timm_folder
 from tests.adapters import train
-from tests.support import timm_folder
 
 
 @pytest.fixture(scope="package")

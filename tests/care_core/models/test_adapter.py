@@ -13,13 +13,13 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch.nn.functional import normalize
 
+from benchmarks.harness.samples import COLOURS, encoded, timm_folder
 from care_core import load_adapter
 from care_core.encoders.devices import choose
 from care_core.encoders.loading import load_encoder
 from care_core.errors import InputError
 from care_core.schemas.encoders import EncoderSpec
 from tests.adapters import FILES, train
-from tests.support import COLOURS, encoded, timm_folder
 
 KINDS = ["head", "three classifiers", "tuned clip", "tuned timm"]
 

@@ -6,6 +6,7 @@ import torch
 from PIL import Image
 from torch.nn.functional import cross_entropy, normalize
 
+from benchmarks.harness.samples import COLOURS, timm_folder
 from care_core.cleaning.calibrated import tuned_expert
 from care_core.cleaning.methods import Features, clean, planned_images, pose
 from care_core.encoders.devices import choose
@@ -16,7 +17,6 @@ from care_core.models.training.building import start_training
 from care_core.models.training.pixels import Pixels
 from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig
-from tests.support import COLOURS, timm_folder
 
 TRUTH = np.arange(48) % 3
 GIVEN = np.where(np.arange(48) < 6, (TRUTH + 1) % 3, TRUTH)

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks.harness.manual import onnx_example
+from benchmarks.harness.samples import encoded
 from care_core import load_adapter
 from care_core.errors import LimitError
 from care_core.models import to_onnx
 from care_core.models.weights import read_weights
-from tests.adapters import FILES, onnx_example
-from tests.support import encoded
+from tests.adapters import FILES
 
 
 @pytest.mark.parametrize("kind", ["head", "tuned clip"])

@@ -6,11 +6,11 @@ import zipfile
 import pytest
 from PIL import Image
 
+from benchmarks.harness.samples import write_files
 from care_core.datasets.archives.members import folder_members
 from care_core.datasets.ingest import ingest
 from care_core.datasets.limits import Limits
 from tests.care_core.datasets.support import Cleaned, pictures, places, read, unzipped
-from tests.support import write_files
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from benchmarks.harness.samples import encoded, picture
 from care_core.datasets.images.decoding import check, decode
 from care_core.errors import UnreadableImageError
-from tests.support import encoded, picture
 
 
 def centre(data):

@@ -2,9 +2,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from benchmarks.harness.samples import encoded
 from care_core.datasets.images.decoding import decode
 from care_core.datasets.images.picture import Picture
-from tests.support import encoded
 
 JPEG = encoded(Image.effect_mandelbrot((640, 480), (-2, -1, 1, 1), 50), "JPEG")
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.harness.samples import zipped
 from care_core.datasets.limits import Limits
 from care_core.errors import InputError
 from tests.care_core.datasets.support import PNG, hugging_face, labels, parquet, pictures, places, read, tarred, task
-from tests.support import zipped
 
 FLAT = pictures("a.jpg", "b.jpg", "c.jpg")
 PETS = {"a.jpg": "cat", "b.jpg": "dog", "c.jpg": "cat"}

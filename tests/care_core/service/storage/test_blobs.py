@@ -8,11 +8,12 @@ from fsspec.implementations.local import LocalFileOpener
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from benchmarks.harness.samples import colour_files, zipped
 from care_core.service import failures
 from care_core.service.datasets import datasets, images, removal, uploads
 from care_core.service.db.tables import Dataset
 from care_core.service.queue import work
-from tests.support import colour_files, drain, zipped
+from tests.support import drain
 from worker import pipeline
 
 

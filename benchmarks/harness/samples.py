@@ -1,0 +1,66 @@
+"""Small datasets and untrained encoders."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+COLOURS = {"red": (220, 30, 30), "green": (30, 180, 60), "blue": (30, 60, 220)}
+
+
+def picture(colour=(200, 30, 30), seed=0, kind="PNG", side=32):
+    pixels = np.random.default_rng(seed).normal(colour, 12, (side, side, 3)).clip(0, 255).astype(np.uint8)
+    return encoded(Image.fromarray(pixels), kind)
+
+
+def encoded(image, kind, **options):
+    stream = io.BytesIO()
+    image.save(stream, kind, **options)
+    return stream.getvalue()
+
+
+def colour_files(per_class=30, wrong=3, seed=0):
+    """Files named for their true colour. The first few of each colour lie in the next colour's folder."""
+    names = list(COLOURS)
+    return {
+        f"{names[(index + (number < wrong)) % 3]}/{name}-{number:03}.png": picture(COLOURS[name], [seed, index, number])
+        for index, name in enumerate(names)
+        for number in range(per_class)
+    }
+
+
+def true_colour(file):
+    return Path(file).name.split("-")[0]
+
+
+def timm_folder(folder, architecture, seed=0):
+    """Saves an untrained timm model, and returns its name as an encoder."""
+    import timm
+    import torch
+    from safetensors.torch import save_file
+
+    torch.manual_seed(seed)
+    model = timm.create_model(architecture)
+    save_file(model.state_dict(), folder / "model.safetensors")
+    (folder / "config.json").write_text(
+        json.dumps({"architecture": architecture, "pretrained_cfg": model.pretrained_cfg})
+    )
+    return f"timm:dir={folder}"
+
+
+def zipped(files):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return stream.getvalue()
+
+
+def write_files(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+    return folder

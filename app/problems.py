@@ -12,18 +12,21 @@ from starlette.exceptions import HTTPException
 
 from care_core.errors import CareError
 from care_core.schemas.options import explain
-from care_core.schemas.resources import Problem
+from care_core.schemas.resources import ProblemDetails
 from care_core.service import failures
 
 MEDIA_TYPE = "application/problem+json"
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
-    "4XX": {"description": "A problem document", "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+    "4XX": {
+        "description": "A problem document",
+        "content": {MEDIA_TYPE: {"schema": ProblemDetails.model_json_schema()}},
+    }
 }
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
     printable = detail.encode(errors="backslashreplace").decode()
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=printable)
+    body = ProblemDetails(title=HTTPStatus(status).phrase, status=status, detail=printable)
     return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
 
 

@@ -111,17 +111,19 @@ def image_maker(encoder: Encoder) -> Maker:
     )
 
 
-LOOKS = Maker(_key(b"", f"looks {pixel_statistics.VERSION} {DECODER_VERSION}"), 128, pixel_statistics.measure, np.stack)
+PIXEL_STATISTICS = Maker(
+    _key(b"", f"looks {pixel_statistics.VERSION} {DECODER_VERSION}"), 128, pixel_statistics.measure, np.stack
+)
 
 
 def load_for_embedding(names: Sequence[str], compute: Compute) -> tuple[list[Encoder], list[Maker]]:
-    """The encoders, loaded and hashed side by side, and the makers of `LOOKS` and of their features."""
+    """The encoders, loaded and hashed side by side, and the makers of `PIXEL_STATISTICS` and of their features."""
 
     def load(name: str) -> tuple[Encoder, Maker]:
         return (encoder := load_encoder(name, compute)), image_maker(encoder)
 
     encoders, makers = zip(*ordered_map(load, names), strict=True)
-    return list(encoders), [LOOKS, *makers]
+    return list(encoders), [PIXEL_STATISTICS, *makers]
 
 
 def prompt_digests(prompts: Sequence[Sequence[str]]) -> list[bytes]:

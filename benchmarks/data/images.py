@@ -72,7 +72,7 @@ class Images:
         return [hashlib.sha256(data).digest() for data in self.files]
 
     @cached_property
-    def _looks(self) -> np.ndarray:
+    def _pixel_statistics(self) -> np.ndarray:
         return np.stack([_measure(data) for data in self.files])
 
     def _embed(self, name: str, prompts: tuple[tuple[str, ...], ...]) -> Features:
@@ -94,7 +94,7 @@ class Images:
             {},
             _machine()[1],
             digests=[self._digests[row] for row in rows],
-            looks=self._looks[rows],
+            pixel_statistics=self._pixel_statistics[rows],
             given=given,
             train=self.train[rows],
             verified=np.zeros(len(rows), dtype=bool),

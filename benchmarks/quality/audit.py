@@ -83,8 +83,8 @@ def foreign(folder: Path, dataset: str, seed: int) -> Table:
             kept = [(data, true, true if given in gone else given) for data, true, given in rows if true not in gone]
             own, true, given = map(list, zip(*kept, strict=True))
             count = round(len(own) * FOREIGN_SHARE / (1 - FOREIGN_SHARE))
-            strangers = [pool[at] for at in random.permutation(len(pool))[:count]]
-            problem = posed(own + strangers, [*given, *random.choice(np.unique(true), len(strangers))])
+            outliers = [pool[at] for at in random.permutation(len(pool))[:count]]
+            problem = posed(own + outliers, [*given, *random.choice(np.unique(true), len(outliers))])
             truth = problem.given.new_tensor([problem.classes.index(label) for label in true])
             tail = (shots(truth.bincount())[truth] == SHOTS.index("tail")).cpu().numpy()
             cleaned, is_foreign = run(problem), np.arange(len(problem.given)) >= len(own)
@@ -108,11 +108,13 @@ def spoilt(folder: Path, dataset: str, seed: int) -> Table:
     planted = dict(
         zip(("blank", "tiny", "blurred"), random.choice(len(files), (3, SPOILT), replace=False), strict=True)
     )
-    looks = problem.looks.clone()
+    pixel_statistics = problem.pixel_statistics.clone()
     for kind, rows in planted.items():
         for row in rows:
-            looks[row] = looks.new_tensor(measure(Picture(faults.spoilt(files[row], kind, random))))
-    cleaned = run(replace(problem, looks=looks))
+            pixel_statistics[row] = pixel_statistics.new_tensor(
+                measure(Picture(faults.spoilt(files[row], kind, random)))
+            )
+    cleaned = run(replace(problem, pixel_statistics=pixel_statistics))
     yield [dataset, *(100 * (scores(cleaned, kind)[rows] > 0).mean() for kind, rows in planted.items())]
 
 

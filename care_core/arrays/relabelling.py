@@ -19,7 +19,7 @@ from care_core.models.training.setup import Session
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Report
 from care_core.schemas.resources import SPLITS
-from care_core.tensors.matrices import Chances, filled
+from care_core.tensors.matrices import Probabilities, filled
 
 Tables = ArrayLike | Mapping[str, ArrayLike] | None
 
@@ -39,7 +39,7 @@ class Relabelled:
     report: Report
     findings: list[Finding]
     priority: NDArray[np.float32]  # Higher where a person's look is worth more.
-    _chances: Chances = field(repr=False)
+    _chances: Probabilities = field(repr=False)
 
     @cached_property
     def probabilities(self) -> NDArray[np.float32]:

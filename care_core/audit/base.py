@@ -9,7 +9,7 @@ from torch import Tensor
 
 from care_core.cleaning.copies import thumbnails
 from care_core.cleaning.copies.sets import IMAGES_AT_ONCE, Copies
-from care_core.cleaning.problem import Outcome, Problem
+from care_core.cleaning.problem import Estimate, Problem
 from care_core.tensors.matrices import chunks
 
 LEAST_CLASS = 3  # Undisputed images that it takes to show what is usual in a class.
@@ -29,12 +29,12 @@ class Finding:
 class Evidence:
     problem: Problem
     copies: Copies
-    outcome: Outcome
+    estimate: Estimate
 
     @property
     def undisputed(self) -> Tensor:
         """[N]: the images whose given label stands. Dropping a copy must not hold back the correction of its label."""
-        return self.outcome.suggested == self.problem.given
+        return self.estimate.suggested == self.problem.given
 
     def proven(self, twins: Tensor) -> Tensor:
         """[N]: where files or pixels show that `twins` [N] are one picture. Features alone are no reason to drop one.
@@ -42,9 +42,11 @@ class Evidence:
         Nor is a shot that is brighter or darker: a fixed camera takes those of things that are only alike.
         """
         proven = (twins >= 0) & (self.copies.exact[twins] == self.copies.exact)
-        if (looks := self.problem.looks) is not None and (edited := (twins >= 0) & ~proven).any():
+        if (pixel_statistics := self.problem.pixel_statistics) is not None and (edited := (twins >= 0) & ~proven).any():
             for rows in self.problem.rows[edited].split(IMAGES_AT_ONCE):
-                shifts = thumbnails.compare(looks[rows], looks[twins[rows], None]).brightening[:, 0]
+                shifts = thumbnails.compare(pixel_statistics[rows], pixel_statistics[twins[rows], None]).brightening[
+                    :, 0
+                ]
                 proven[rows] = shifts.abs() < 1  # Less than a step of an 8-bit image.
         return proven
 
@@ -56,7 +58,7 @@ class Evidence:
     def beliefs(self) -> Iterator[tuple[Tensor, Tensor]]:
         """Some rows at a time, with the experts' probability of each class [R, C]."""
         for part in chunks(self.problem.rows, len(self.problem.classes)):
-            yield part, self.outcome.consensus.dense(part)
+            yield part, self.estimate.consensus.dense(part)
 
     def usual(self, values: Tensor) -> Tensor:
         """[N]: the median of `values` [N] in the dataset, or in the image's given or suggested class if lower."""
@@ -66,7 +68,7 @@ class Evidence:
         sizes = given[rows].bincount(minlength=len(self.problem.classes) + 1)  # The last stands for no label.
         medians, large = overall.repeat(len(sizes)), sizes >= LEAST_CLASS
         medians[large] = values[rows[(sizes.cumsum(0) - 1 - sizes // 2)[large]]].minimum(overall)
-        return medians[given].minimum(medians[self.outcome.suggested])
+        return medians[given].minimum(medians[self.estimate.suggested])
 
 
 class Marks(NamedTuple):

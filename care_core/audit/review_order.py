@@ -6,15 +6,15 @@ from torch.nn.functional import pad
 
 from care_core.audit.running import Audit
 from care_core.cleaning.actions import Decisions
-from care_core.cleaning.problem import UNLABELLED, Outcome, Problem
+from care_core.cleaning.problem import UNLABELLED, Estimate, Problem
 
 SHOWN = 5
 
 
-def priority(outcome: Outcome, audit: Audit, decisions: Decisions) -> Tensor:
+def priority(estimate: Estimate, audit: Audit, decisions: Decisions) -> Tensor:
     """[N]: the probability that the label is wrong, or more where the audit asks. It is -1 where that is settled."""
     labels = torch.where(decisions.labels == UNLABELLED, decisions.suggested, decisions.labels)
-    doubt = 1 - outcome.probabilities.of(labels)
+    doubt = 1 - estimate.probabilities.of(labels)
     return doubt.maximum(audit.concern / 2).masked_fill(~audit.undecided, -1)
 
 

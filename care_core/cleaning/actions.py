@@ -1,4 +1,4 @@
-"""From a method's outcome and the user's rules to a label and an action for every image."""
+"""From a method's estimate and the user's rules to a label and an action for every image."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from care_core.audit.running import Audit
-from care_core.cleaning.problem import UNLABELLED, Outcome, Problem
+from care_core.cleaning.problem import UNLABELLED, Estimate, Problem
 from care_core.schemas.config import JobConfig
 from care_core.schemas.resources import Action
 
@@ -26,20 +26,20 @@ class Decisions:
     actions: Tensor  # Positions in ACTIONS.
 
 
-def decide(problem: Problem, outcome: Outcome, audit: Audit, config: JobConfig) -> Decisions:
+def decide(problem: Problem, estimate: Estimate, audit: Audit, config: JobConfig) -> Decisions:
     given = problem.given
-    suggested = torch.where(problem.verified, given, outcome.suggested)
-    confidence = outcome.probabilities.of(suggested).cpu().double().round(decimals=4)
+    suggested = torch.where(problem.verified, given, estimate.suggested)
+    confidence = estimate.probabilities.of(suggested).cpu().double().round(decimals=4)
     confidence[problem.verified.cpu()] = 1
     sure, allowed, likely = (
         test.to(given.device) for test in (confidence >= SURE, confidence >= config.min_confidence, confidence > 0.5)
     )
-    stays = problem.has_label_in(config.protected_classes) | outcome.held_back | audit.drop
+    stays = problem.has_label_in(config.protected_classes) | estimate.held_back | audit.drop
     may_change = problem.train & allowed & ~stays & (likely | (given != UNLABELLED))
     labels = given if config.suggest_only else torch.where(may_change, suggested, given)
 
     actions = torch.full_like(given, ACTIONS.index("review"))
-    doubt = 1 - torch.minimum(*(extreme.of(suggested) for extreme in outcome.extremes))
+    doubt = 1 - torch.minimum(*(extreme.of(suggested) for extreme in estimate.extremes))
     for part in (problem.train, ~problem.train):  # Held-out labels must not sway the training rows.
         open_to_doubt = part & sure & ~problem.verified
         actions[_safest(open_to_doubt & (suggested == given), doubt, WRONG_KEPT)] = ACTIONS.index("keep")

@@ -6,7 +6,7 @@
 # The experts
 RIDGE_PENALTY = 0.6  # Of the linear experts.
 KNEE = 3.0  # In standard deviations. Past it, a linear expert's scores grow as their logarithm.
-SURPRISE_PENALTY = 3.0  # Of the ridge regression onto the surprises.
+RESIDUAL_PENALTY = 3.0  # Of the ridge regression onto the residuals.
 NEIGHBOUR_TEMPERATURE = 0.04  # Of the neighbours' vote.
 WHITENING_RIDGE = 0.3  # For that vote, added to each axis's variance, as a share of their mean.
 

@@ -19,7 +19,7 @@ from care_core.models.training.model import SCALE
 from care_core.models.training.setup import Session
 from care_core.models.training.trainer import Loss, Trainer
 from care_core.tensors.frequencies import SHOTS, log_prior, shots
-from care_core.tensors.matrices import Table, add_rows, chunks, filled
+from care_core.tensors.matrices import LazyMatrix, add_rows, chunks, filled
 
 WARM_UP = 1 / 8  # Of the epochs.
 CONFIDENCE_GROWTH = 1.005
@@ -45,7 +45,7 @@ def run(problem: Problem, session: Session) -> Votes:
     features = filled(model.features if state["history"] else model.trunk.untrained, rows, width)
     for epoch in epochs:
         clean, ramp = torch.ones_like(verified), None
-        targets: Table = lambda part: problem.one_hot(rows[part]).expand(len(SHOTS), -1, -1)  # noqa: E731
+        targets: LazyMatrix = lambda part: problem.one_hot(rows[part]).expand(len(SHOTS), -1, -1)  # noqa: E731
         if epoch >= warm_up:
             view = _View(features, features.mean(0), SCALE * normalize(model.classifier, dim=2).mean(0))
             fresh = prototypes(view, given, epoch)
@@ -131,7 +131,7 @@ def soft_labels(hard: Tensor, similarities: Tensor, shot_of: Tensor) -> Tensor:
     return torch.stack(targets)
 
 
-def _train(trainer: Trainer, targets: Table, clean: Tensor, counts: Tensor, ramp: float | None) -> None:
+def _train(trainer: Trainer, targets: LazyMatrix, clean: Tensor, counts: Tensor, ramp: float | None) -> None:
     """One epoch. Without a `ramp`, it is a warm-up: no mixing, and no penalty."""
     adjustment = trainer.model.classifier.new_tensor(ADJUSTMENTS)[:, None, None] * log_prior(counts)
     random = np.random.default_rng(int(torch.randint(2**31, (), generator=trainer.generator)))

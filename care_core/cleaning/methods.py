@@ -17,7 +17,7 @@ from care_core.cleaning.actions import ACTIONS, decide
 from care_core.cleaning.advice import advise_on_names
 from care_core.cleaning.calibrated.tuned_expert import train_on_posterior, with_tuned_expert
 from care_core.cleaning.copies.sets import as_items, find_copies, merged
-from care_core.cleaning.problem import UNLABELLED, Outcome, Problem, View
+from care_core.cleaning.problem import UNLABELLED, Estimate, Problem, View
 from care_core.cleaning.votes import Votes
 from care_core.encoders.devices import Compute
 from care_core.models.training.model import Model
@@ -28,7 +28,7 @@ from care_core.reports.figures import build_report
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Report
 from care_core.schemas.resources import Action
-from care_core.tensors.matrices import Chances
+from care_core.tensors.matrices import Probabilities
 
 VOTING_METHODS: dict[str, Callable[[Problem, Session], Votes]] = {"care": care.run, "ibc": ibc.run}
 
@@ -48,7 +48,7 @@ class Cleaned:
     suggested: NDArray[Any]
     confidence: NDArray[Any]
     actions: list[Action]
-    probabilities: Chances
+    probabilities: Probabilities
     report: Report
     model: Model | None
     findings: list[Finding]
@@ -67,7 +67,7 @@ def pose(
     **columns: NDArray[Any],
 ) -> Problem:
     """`columns` are the problem's `given`, `train`, `verified` and `groups`, and any of `test`, `checked`, `original`,
-    `reviewed`, `answered`, `dropped` and `looks`. `digests` are equal where the files are.
+    `reviewed`, `answered`, `dropped` and `pixel_statistics`. `digests` are equal where the files are.
     """
     if digests is not None:
         first: dict[bytes, int] = {}
@@ -105,20 +105,20 @@ def planned_images(problem: Problem, config: JobConfig) -> int:
     return passes * config.epochs * int(problem.labelled.sum())
 
 
-def _run(problem: Problem, session: Session) -> tuple[Outcome, Model | None]:
+def _run(problem: Problem, session: Session) -> tuple[Estimate, Model | None]:
     if session.config.method == "calibrated":
         tuned = session.config.tuning == "adaptformer"
         problem = with_tuned_expert(problem, session) if tuned else problem
         return calibrated.run(problem, session.config.seed, session.on_round), None
     votes = VOTING_METHODS[session.config.method](problem, session)
     # Votes are not probabilities, so the confidence in them comes from the calibrated method.
-    outcome = calibrated.run(problem, session.config.seed)
+    estimate = calibrated.run(problem, session.config.seed)
     return replace(
-        outcome,
+        estimate,
         suggested=votes.suggested,
-        held_back=torch.zeros_like(outcome.held_back),
+        held_back=torch.zeros_like(estimate.held_back),
         expert_weights=votes.expert_weights,
-        advice=advise_on_names(problem, outcome.suggested),
+        advice=advise_on_names(problem, estimate.suggested),
     ), votes.model
 
 
@@ -135,13 +135,13 @@ def clean(problem: Problem, session: Session, truth: NDArray[Any] | None = None,
     problem = problem.searched()
     copies = find_copies(problem)
     problem = replace(problem, groups=merged(problem.groups, copies.sets), items=as_items(problem, copies.sets))
-    outcome, model = _run(problem, replace(session, on_round=on_round))
-    audited = audit(Evidence(problem, copies, outcome))
-    decisions = decide(problem, outcome, audited, session.config)
+    estimate, model = _run(problem, replace(session, on_round=on_round))
+    audited = audit(Evidence(problem, copies, estimate))
+    decisions = decide(problem, estimate, audited, session.config)
     taught = decisions.labels.masked_fill(audited.unfit, UNLABELLED)
     if adapter and model is None:
-        model = train_on_posterior(problem, session, outcome.probabilities, taught, "adapter")
-    report = build_report(problem, outcome, decisions)
+        model = train_on_posterior(problem, session, estimate.probabilities, taught, "adapter")
+    report = build_report(problem, estimate, decisions)
     report.audit = audited.summaries
     report.benefit = measure_benefit(problem, taught, session.config.seed)
     if truth is not None:
@@ -151,11 +151,11 @@ def clean(problem: Problem, session: Session, truth: NDArray[Any] | None = None,
         suggested=decisions.suggested.cpu().numpy(),
         confidence=decisions.confidence.numpy(),
         actions=[ACTIONS[code] for code in decisions.actions.tolist()],
-        probabilities=outcome.probabilities,
+        probabilities=estimate.probabilities,
         report=report,
         model=model,
         findings=audited.findings,
-        votes={name: vote.cpu().numpy() for name, vote in outcome.votes.items()},
+        votes={name: vote.cpu().numpy() for name, vote in estimate.votes.items()},
         neighbours=most_similar(problem).cpu().numpy(),
-        priority=priority(outcome, audited, decisions).cpu().numpy(),
+        priority=priority(estimate, audited, decisions).cpu().numpy(),
     )

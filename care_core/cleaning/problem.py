@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
 from care_core.encoders.kernels import quick_linear
-from care_core.tensors.matrices import Chances, chunks, take
+from care_core.tensors.matrices import Probabilities, chunks, take
 from care_core.tensors.nearest import Nearest
 
 UNLABELLED = -1
@@ -51,7 +51,7 @@ class Problem:
     answered: Tensor | None = None  # [N], where that was in a spot check, so that the images are a random sample
     dropped: Tensor | None = None  # [N], by a person. These are neither `train` nor `test`.
     contents: Tensor | None = None  # [N], one number for each distinct file
-    looks: Tensor | None = None  # [N, K], from `audit.looks.measure`
+    pixel_statistics: Tensor | None = None  # [N, K], from `audit.pixel_statistics.measure`
     nearest: Nearest | None = None
     items: Tensor | None = None  # [N], below N. Images with one number are copies, whose labels are of one thing.
 
@@ -118,15 +118,17 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Estimate:
     suggested: Tensor  # [N]
     held_back: Tensor  # [N], where the suggestion is not safe enough to replace the label
-    probabilities: Chances  # Of each class being the true one
-    extremes: tuple[Chances, Chances]  # The same if the labels have the least noise that fits them, and the most
+    probabilities: Probabilities  # Of each class being the true one
+    extremes: tuple[
+        Probabilities, Probabilities
+    ]  # The same if the labels have the least noise that fits them, and the most
     margin: float  # By which the share of wrong labels may lie below what the least noise gives.
     expert_weights: dict[str, float]
     votes: dict[str, Tensor]  # The class that each expert favours [N].
-    consensus: Chances  # From the experts alone, without the image's label
+    consensus: Probabilities  # From the experts alone, without the image's label
     evidence: Tensor  # [N], how likely the given label was beforehand
     unjudged: Tensor  # [N], where the evidence is too thin to judge the label
     advice: list[str] = field(default_factory=list)

@@ -7,10 +7,10 @@ from care_core.datasets.archives.members import Member
 from care_core.datasets.archives.streams import scratch_file
 from care_core.datasets.contents import Contents, Entry, Skipped, Unmatched, count_classes, storable
 from care_core.datasets.exporting import stored_tables
-from care_core.datasets.layout.assignment import Placing
+from care_core.datasets.layout.assignment import Assignment
 from care_core.datasets.layout.discovery import discover
 from care_core.datasets.limits import Limits
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.scan import NOT_AN_IMAGE, Scan
 from care_core.schemas.reading import ReadOptions
 
@@ -36,27 +36,30 @@ def ingest(
         scan = Scan(limits, options, pack, spool)
         uploaded = scan.upload(table) if table else None
         scan.run(members, progress, in_place)
-        scene = Scene(scan)
-        listings = discover(scene, uploaded) if scan.images else []
-        placing = Placing(scene, listings)
-        images, root = list(placing.entries()), placing.root
-        tables = [stored_tables.keep(one, scan, images, root) for one in placing.labelled if one.layout != "webdataset"]
+        context = Context(scan)
+        listings = discover(context, uploaded) if scan.images else []
+        assignment = Assignment(context, listings)
+        images, root = list(assignment.entries()), assignment.root
+        tables = [
+            stored_tables.keep(one, scan, images, root) for one in assignment.labelled if one.layout != "webdataset"
+        ]
 
     unused = (
-        Skipped(path, scene.reasons.get(path, NOT_AN_IMAGE)) for path in scan.documents.keys() - scan.containers.keys()
+        Skipped(path, context.reasons.get(path, NOT_AN_IMAGE))
+        for path in scan.documents.keys() - scan.containers.keys()
     )
-    skipped = [*scan.skipped, *placing.skipped, *unused]
+    skipped = [*scan.skipped, *assignment.skipped, *unused]
     unmatched = [row for listing in listings for row in sorted(listing.unmatched, key=lambda row: row.row or 0)]
-    largest = max(placing.labelled or listings, key=lambda listing: len(listing.lines), default=None)
-    notes = list(dict.fromkeys(scene.notes))
+    largest = max(assignment.labelled or listings, key=lambda listing: len(listing.lines), default=None)
+    notes = list(dict.fromkeys(context.notes))
     return Contents(
         root,
         images,
         sorted(Skipped(file.removeprefix(root), storable(reason)) for file, reason in skipped),
         count_classes(images),
-        largest.layout if largest and (placing.labelled or largest.layout == "parquet") else "folders",
+        largest.layout if largest and (assignment.labelled or largest.layout == "parquet") else "folders",
         [row._replace(table=row.table and row.table.removeprefix(root)) for row in unmatched]
-        + [row._replace(file=row.file.removeprefix(root)) for row in placing.unlisted],
+        + [row._replace(file=row.file.removeprefix(root)) for row in assignment.unlisted],
         [storable(note) for note in notes[:MAX_NOTES]]
         + [f"And {len(notes) - MAX_NOTES:,} more."] * (len(notes) > MAX_NOTES),
         tables,

@@ -6,24 +6,24 @@ import torch
 from torch import Tensor
 
 from care_core.cleaning.actions import ACTIONS, SURE, Decisions
-from care_core.cleaning.problem import UNLABELLED, Outcome, Problem
+from care_core.cleaning.problem import UNLABELLED, Estimate, Problem
 from care_core.schemas.report import ClassReport, ConfusedPair, Report
-from care_core.tensors.matrices import Chances
+from care_core.tensors.matrices import Probabilities
 
 CONFUSED_PAIRS = 20
 WIDE = 0.08  # A range that is wider leaves too much open.
 
 
-def build_report(problem: Problem, outcome: Outcome, decisions: Decisions) -> Report:
+def build_report(problem: Problem, estimate: Estimate, decisions: Decisions) -> Report:
     names, given, rows = problem.classes, problem.given, problem.labelled
     uploaded = problem.uploaded.masked_fill(~problem.train, UNLABELLED)
-    noise, noise_range = _estimate(outcome, uploaded)
-    remaining, remaining_range = _estimate(outcome, decisions.labels.masked_fill(~problem.train, UNLABELLED))
+    noise, noise_range = _noise(estimate, uploaded)
+    remaining, remaining_range = _noise(estimate, decisions.labels.masked_fill(~problem.train, UNLABELLED))
     answers = 0 if problem.answered is None else int(problem.answered.sum())
     wide = noise_range[1] - noise_range[0] > WIDE
 
     before, after = problem.count(given), problem.count(decisions.labels)
-    doubts = _doubts(outcome.probabilities, uploaded)
+    doubts = _doubts(estimate.probabilities, uploaded)
     wrong = torch.bincount(uploaded[uploaded != UNLABELLED].cpu(), doubts, minlength=len(names))
     rates = wrong / problem.count(uploaded).cpu().clamp(min=1)
     disputed = rows & (decisions.suggested != given)
@@ -50,25 +50,25 @@ def build_report(problem: Problem, outcome: Outcome, decisions: Decisions) -> Re
             ConfusedPair(given=names[source], suggested=names[target], count=count)
             for (source, target), count in pairs.most_common(CONFUSED_PAIRS)
         ],
-        expert_weights={name: round(weight, 3) for name, weight in outcome.expert_weights.items()},
-        advice=outcome.advice,
+        expert_weights={name: round(weight, 3) for name, weight in estimate.expert_weights.items()},
+        advice=estimate.advice,
     )
 
 
-def _doubts(probabilities: Chances, labels: Tensor) -> Tensor:
+def _doubts(probabilities: Probabilities, labels: Tensor) -> Tensor:
     """[L]: the probability that each label is wrong, for those of `labels` [N] that are not UNLABELLED."""
     return (1 - probabilities.of(labels.clamp(min=0))).clamp(min=0)[labels != UNLABELLED].cpu().double()
 
 
-def _estimate(outcome: Outcome, labels: Tensor) -> tuple[float, tuple[float, float]]:
-    """The share of the labels that is wrong, and its range: the extreme readings, and two standard errors more."""
-    tables = [_doubts(table, labels) for table in (outcome.probabilities, *outcome.extremes)]
+def _noise(estimate: Estimate, labels: Tensor) -> tuple[float, tuple[float, float]]:
+    """The share of the labels that is wrong, and its range: the extreme hypotheses, and two standard errors more."""
+    tables = [_doubts(table, labels) for table in (estimate.probabilities, *estimate.extremes)]
     count = max(1, len(tables[0]))
     rates = [float(doubts.sum()) / count for doubts in tables]
     # One label's worth is always in doubt, even where the model has none.
     error = 2 * float((tables[0] * (1 - tables[0])).sum() + 1) ** 0.5 / count
     return round(rates[0], 4), (
-        round(max(0, min(rates) - outcome.margin - error), 4),
+        round(max(0, min(rates) - estimate.margin - error), 4),
         round(min(1, max(rates) + error), 4),
     )
 

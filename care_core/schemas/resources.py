@@ -23,7 +23,7 @@ class Page(BaseModel, Generic[Item]):
     offset: int
 
 
-class Problem(BaseModel):
+class ProblemDetails(BaseModel):
     """An RFC 9457 problem document."""
 
     type: str = "about:blank"

@@ -19,7 +19,7 @@ from care_core.service.queue import workers
 from care_core.service.queue.broker import Queue
 from care_core.service.storage.store import Store
 
-Check = Callable[[Store], str]
+Probe = Callable[[Store], str]
 
 LEAST_FREE_BYTES = 2**30
 FRESH_SECONDS = 2
@@ -27,7 +27,7 @@ FRESH_SECONDS = 2
 log = logging.getLogger(__name__)
 
 
-class Outcome(NamedTuple):
+class Diagnosis(NamedTuple):
     name: str
     passed: bool
     text: str
@@ -114,9 +114,9 @@ def folders(store: Store) -> str:
     return f"{len(places)} listed for sources and models"
 
 
-READY: dict[str, Check] = {"database": database, "queue": queue, "blobs": blobs}
+READY: dict[str, Probe] = {"database": database, "queue": queue, "blobs": blobs}
 # For each further check, those that must have passed first.
-FURTHER: dict[str, tuple[Check, set[str]]] = {
+FURTHER: dict[str, tuple[Probe, set[str]]] = {
     "writing": (writing, {"blobs"}),
     "contents": (whole, {"database", "blobs"}),
     "workers": (any_worker, {"database"}),
@@ -126,12 +126,12 @@ FURTHER: dict[str, tuple[Check, set[str]]] = {
 }
 
 
-def run(store: Store, checks: Mapping[str, Check]) -> Iterator[Outcome]:
+def run(store: Store, checks: Mapping[str, Probe]) -> Iterator[Diagnosis]:
     for name, check in checks.items():
         try:
-            yield Outcome(name, True, check(store))
+            yield Diagnosis(name, True, check(store))
         except Exception as error:
-            yield Outcome(name, False, str(error))
+            yield Diagnosis(name, False, str(error))
 
 
 class Readiness:
@@ -151,7 +151,7 @@ class Readiness:
         return self._failing
 
     def _look(self) -> None:
-        failed = [outcome for outcome in run(self._store, READY) if not outcome.passed]
-        for outcome in failed:
-            log.warning("Not ready: %s", outcome.text, extra={"check": outcome.name})
-        self._failing, self._until = [outcome.name for outcome in failed], time.monotonic() + FRESH_SECONDS
+        failed = [diagnosis for diagnosis in run(self._store, READY) if not diagnosis.passed]
+        for diagnosis in failed:
+            log.warning("Not ready: %s", diagnosis.text, extra={"check": diagnosis.name})
+        self._failing, self._until = [diagnosis.name for diagnosis in failed], time.monotonic() + FRESH_SECONDS

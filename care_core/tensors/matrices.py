@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-Table = Callable[[Tensor], Tensor]  # From rows [R] to their values [R, width].
+LazyMatrix = Callable[[Tensor], Tensor]  # From rows [R] to their values [R, width].
 
 CHUNK_CELLS = 2**21
 WHOLE_CELLS = 2**26  # A table up to this size may be kept.
@@ -25,7 +25,7 @@ def evenly(rows: Tensor, width: int, cells: int = CHUNK_CELLS) -> Tensor:
     return rows if len(rows) <= count else rows[torch.arange(count, device=rows.device) * len(rows) // count]
 
 
-def filled(table: Table, rows: Tensor, width: int) -> Tensor:
+def filled(table: LazyMatrix, rows: Tensor, width: int) -> Tensor:
     """A new tensor of what `table` gives for the rows. `width` is that of the widest thing that it makes on the way."""
     whole, start = None, 0
     for values in map(table, chunks(rows, width)):
@@ -36,7 +36,7 @@ def filled(table: Table, rows: Tensor, width: int) -> Tensor:
     return whole
 
 
-def kept(table: Table, rows: Tensor, width: int) -> Table:
+def kept(table: LazyMatrix, rows: Tensor, width: int) -> LazyMatrix:
     """The same table, made once if it is small enough. `rows` are all its rows, in order."""
     if len(rows) * width > WHOLE_CELLS:
         return table
@@ -85,7 +85,7 @@ class Sparse(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Chances:
+class Probabilities:
     """Each image's probability of each class. A large table keeps only the likeliest; the rest share what is left."""
 
     values: Tensor  # [N, K], the greatest first

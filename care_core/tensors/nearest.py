@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from care_core.encoders.kernels import quick_linear
-from care_core.tensors.matrices import WHOLE_CELLS, Table, evenly, filled
+from care_core.tensors.matrices import WHOLE_CELLS, LazyMatrix, evenly, filled
 from care_core.tensors.search import search
 
 KEPT = 48
@@ -24,7 +24,7 @@ class Nearest:
     rows: Tensor  # [N, K]
 
     @classmethod
-    def search(cls, features: Table, train: Tensor) -> Self:
+    def search(cls, features: LazyMatrix, train: Tensor) -> Self:
         rows = torch.arange(len(train), device=train.device)
         reduced = _reduced(features, rows, train)
         return cls(reduced, *_similar(reduced, reduced, rows, rows, min(KEPT, len(rows))))
@@ -60,7 +60,7 @@ def _similar(
     return distances.mul_(-0.5).add_(1), found
 
 
-def _reduced(features: Table, rows: Tensor, train: Tensor) -> Tensor:
+def _reduced(features: LazyMatrix, rows: Tensor, train: Tensor) -> Tensor:
     """The leading principal components, by two power iterations. Searching them costs a fraction."""
     width = features(rows[:1]).shape[1]
     if width <= DIMENSIONS:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from care_core.encoders.kernels import quick_linear
-from care_core.tensors.matrices import Table, evenly
+from care_core.tensors.matrices import LazyMatrix, evenly
 
 Candidates = Iterator[tuple[Tensor, Tensor, Tensor]]  # Some queries, and their squared distances and targets.
 
@@ -37,7 +37,7 @@ def search(queries: Tensor, targets: Tensor, groups: Tensor, their_groups: Tenso
     return distances, rows
 
 
-def _compare_all(queries: Tensor, targets: Tensor, count: int, own: Tensor, in_group: Table) -> Candidates:
+def _compare_all(queries: Tensor, targets: Tensor, count: int, own: Tensor, in_group: LazyMatrix) -> Candidates:
     halves = targets.square().sum(1) / -2  # The nearest y to x has the greatest x.y - y.y / 2.
     for part in torch.arange(len(queries), device=queries.device).split(max(64, CELLS_AT_ONCE // len(targets))):
         products, set_aside = quick_linear(queries[part], targets, halves), int(own[part].max())

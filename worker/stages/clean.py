@@ -22,10 +22,10 @@ def run(state: JobState) -> None:
         state.compute,
         options.class_vectors,
         digests=[image.digest for image in state.images],
-        looks=state.looks,
+        pixel_statistics=state.pixel_statistics,
         **options.columns,
     )
-    del state.features, state.looks  # The problem has its own copies. For a million images, these are 6 GB.
+    del state.features, state.pixel_statistics  # The problem has its own copies. For a million images, these are 6 GB.
     epochs, trained, planned = count(), 0, planned_images(problem, state.config)
 
     def on_round(labels: Any) -> None:

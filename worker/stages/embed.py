@@ -9,7 +9,16 @@ from care_core.models.training.adaptformer import find_blocks
 from care_core.service.db.database import insert_new
 from care_core.service.db.tables import Prompt
 from care_core.service.queue import shards
-from worker.embedding import LOOKS, Maker, embed_classes, fill, load_for_embedding, pictures, prompt_digests, vectors
+from worker.embedding import (
+    PIXEL_STATISTICS,
+    Maker,
+    embed_classes,
+    fill,
+    load_for_embedding,
+    pictures,
+    prompt_digests,
+    vectors,
+)
 from worker.sharing import embed_shards
 from worker.stages.load import JobState
 
@@ -18,7 +27,7 @@ def run(state: JobState) -> None:
     cache, few = state.lease.store.feature_db, state.lease.store.settings.small_job_images
     digests, read = [image.digest for image in state.images], pictures(state.reader, state.images)
     # Whether the images are new can be told without an encoder, so the other workers load theirs meanwhile.
-    if len(unseen := LOOKS.missing(cache, digests)) > few:
+    if len(unseen := PIXEL_STATISTICS.missing(cache, digests)) > few:
         shards.call_for_help(state.lease, str(state.compute))
     state.encoders, makers = load_for_embedding(state.config.encoder_names, state.compute)
     if state.config.tuning == "adaptformer":
@@ -30,7 +39,7 @@ def run(state: JobState) -> None:
         fill(cache, makers, digests, read)  # What a helper that died left undone.
     elif missing:
         fill(cache, makers, digests, read, lambda made, total: state.reporter(made / total))
-    state.looks, *tables = (vectors(cache, maker, digests, read) for maker in makers)
+    state.pixel_statistics, *tables = (vectors(cache, maker, digests, read) for maker in makers)
 
     prompts = [state.config.prompts(name) for name in state.classes]
     with state.lease.write() as (session, job):

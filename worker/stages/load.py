@@ -35,7 +35,7 @@ class JobState:
     options: Resolved = field(init=False)
     encoders: list[Encoder] = field(init=False)
     embedded: int = 0
-    looks: Vectors = field(init=False)
+    pixel_statistics: Vectors = field(init=False)
     features: dict[str, Features] = field(default_factory=dict)
     cleaned: Cleaned = field(init=False)
 

@@ -6,7 +6,7 @@ import { refill } from "../../report/table.js";
 import { toast } from "../feedback.js";
 import { photo, SIZES } from "./cards.js";
 import { likelyClasses, pickClass } from "./class-picker.js";
-import { Desk } from "./workspace.js";
+import { Workspace } from "./workspace.js";
 import { showHistory, showKeys } from "./dialogs.js";
 import { selectionOf } from "./filters.js";
 import { bindKeys, keyButton } from "./keys.js";
@@ -28,13 +28,13 @@ class Review {
     const paint = () => this.paint();
     this.context = context;
     this.ledger = ledgerOf(context.path, paint, context.signal);
-    this.desk = new Desk(
+    this.workspace = new Workspace(
       context,
       paint,
-      button("History", () => showHistory(this.ledger, () => this.desk.reload())),
+      button("History", () => showHistory(this.ledger, () => this.workspace.reload())),
     );
-    this.grid = this.desk.grid;
-    this.pages = this.desk.pages;
+    this.grid = this.workspace.grid;
+    this.pages = this.workspace.pages;
     const commands = this.commands();
     const verdicts = h(
       "div.row.verdicts",
@@ -43,14 +43,14 @@ class Review {
     const help = h("div.row.roomy", keyButton("?", "Keys", showKeys, "quiet"));
     this.element = h(
       "div.stack.review",
-      this.desk.elements,
+      this.workspace.elements,
       h("div.bar", { role: "group", "aria-label": "Decide" }, this.scope, verdicts, help),
     );
     bindKeys(commands, context.signal);
   }
 
   commands() {
-    const { desk, grid, pages } = this;
+    const { workspace, grid, pages } = this;
     const steps = {
       ArrowLeft: () => -1,
       ArrowRight: () => 1,
@@ -58,8 +58,8 @@ class Review {
       ArrowDown: () => grid.columns,
     };
     const arrows = Object.entries(steps).flatMap(([key, step]) => [
-      [key, () => desk.advance(grid.cursor + (desk.large ? Math.sign(step()) : step()))],
-      [`Shift+${key}`, () => desk.large || grid.extend(grid.cursor + step())],
+      [key, () => workspace.advance(grid.cursor + (workspace.large ? Math.sign(step()) : step()))],
+      [`Shift+${key}`, () => workspace.large || grid.extend(grid.cursor + step())],
     ]);
     return {
       ...Object.fromEntries(arrows),
@@ -71,10 +71,10 @@ class Review {
       "Control+Z": () => this.undo(),
       N: () => pages.next(),
       P: () => pages.previous(),
-      Space: () => desk.large || grid.toggle(grid.cursor),
-      "Control+A": () => desk.large || grid.select(grid.items),
-      Enter: () => desk.enlarge(!desk.large),
-      Escape: () => desk.enlarge(false),
+      Space: () => workspace.large || grid.toggle(grid.cursor),
+      "Control+A": () => workspace.large || grid.select(grid.items),
+      Enter: () => workspace.enlarge(!workspace.large),
+      Escape: () => workspace.enlarge(false),
       "?": showKeys,
     };
   }
@@ -86,7 +86,7 @@ class Review {
 
   decide(verdict, label) {
     if (!this.ready) return;
-    const { desk, grid, pages } = this;
+    const { workspace, grid, pages } = this;
     const { targets, count, everything } = grid;
     const last = grid.items.findLastIndex((item) => targets.includes(item));
     const place = { ...pages.place, position: targets[0]?.position };
@@ -96,10 +96,10 @@ class Review {
       toast("That was the last image here. Clean again to learn from your decisions.");
     grid.select([]);
     if (everything) {
-      desk.reload();
+      workspace.reload();
     } else {
       grid.cursor = last;
-      desk.advance(last + 1);
+      workspace.advance(last + 1);
     }
   }
 
@@ -122,7 +122,7 @@ class Review {
     const { position, ...place } = step.place ?? this.pages.place;
     this.ledger.undo(step);
     toast(`Undone: ${counted(step.count, "image")}`);
-    return index >= 0 && this.ready ? this.desk.advance(index) : this.pages.load(place, { position, replace: true });
+    return index >= 0 && this.ready ? this.workspace.advance(index) : this.pages.load(place, { position, replace: true });
   }
 
   /** Selects the matches on every page. Those with a decision keep it, unless the filter asks for them. */
@@ -136,20 +136,20 @@ class Review {
   }
 
   scopeControls() {
-    const { desk, grid, pages } = this;
+    const { workspace, grid, pages } = this;
     const control = (label, command) =>
       button(
         label,
         () => {
           command();
-          desk.focus();
+          workspace.focus();
         },
         "quiet",
       );
-    if (desk.large)
-      return [control("‹ Grid", () => desk.enlarge(false)), control("Skip", () => desk.advance(grid.cursor + 1))];
+    if (workspace.large)
+      return [control("‹ Grid", () => workspace.enlarge(false)), control("Skip", () => workspace.advance(grid.cursor + 1))];
     if (!grid.everything && !grid.selected.size)
-      return [control("Select page", () => grid.select(grid.items)), control("Enlarge", () => desk.enlarge(true))];
+      return [control("Select page", () => grid.select(grid.items)), control("Enlarge", () => workspace.enlarge(true))];
     const all = pages.place.decided === "true" ? "Select all pages" : "Select all undecided";
     return [
       h("b", `${number(grid.count)} selected`),
@@ -159,7 +159,7 @@ class Review {
   }
 
   paint() {
-    this.desk.paint();
+    this.workspace.paint();
     refill(this.scope, this.scopeControls());
   }
 }

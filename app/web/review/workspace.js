@@ -9,7 +9,7 @@ import { Grid } from "./grid.js";
 import { decisionOn } from "./ledger.js";
 import { PAGE, Pages } from "./pages.js";
 
-export class Desk {
+export class Workspace {
   large = false;
   #filters = h("div.row.filters");
   #pager = h("div.pager");
@@ -39,7 +39,7 @@ export class Desk {
       busy: (loading) => this.#body.setAttribute("aria-busy", loading),
       loaded: (options) => this.#show(options),
     });
-    this.#body = h("div.desk", this.grid.element, this.#inspector);
+    this.#body = h("div.workspace", this.grid.element, this.#inspector);
     this.elements = [
       h("div.spread", this.#filters, h("div.row", this.#pager, tools)),
       this.#nothing,

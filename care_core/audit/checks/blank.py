@@ -8,9 +8,9 @@ SHARE = 0.1  # Of the usual contrast. Open sea is plain, but not blank.
 
 
 def run(evidence: Evidence) -> Marks | None:
-    if (looks := evidence.problem.looks) is None:
+    if (pixel_statistics := evidence.problem.pixel_statistics) is None:
         return None
-    contrast = looks[:, CONTRAST].float()
+    contrast = pixel_statistics[:, CONTRAST].float()
     bar = (SHARE * evidence.usual(contrast)).clamp(max=MOST_CONTRAST)
     return Marks.below(contrast, bar)._replace(unfit=contrast < bar)
 

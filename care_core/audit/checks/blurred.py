@@ -8,11 +8,11 @@ LEAST_CONTRAST = 4  # A plainer image has no edge to judge by.
 
 
 def run(evidence: Evidence) -> Marks | None:
-    if (looks := evidence.problem.looks) is None:
+    if (pixel_statistics := evidence.problem.pixel_statistics) is None:
         return None
-    sharpness = looks[:, SHARPNESS].float()
+    sharpness = pixel_statistics[:, SHARPNESS].float()
     return Marks.below(
-        sharpness, constants.BLUR_SHARE * evidence.usual(sharpness) * (looks[:, CONTRAST] >= LEAST_CONTRAST)
+        sharpness, constants.BLUR_SHARE * evidence.usual(sharpness) * (pixel_statistics[:, CONTRAST] >= LEAST_CONTRAST)
     )
 
 

@@ -10,7 +10,7 @@ def run(evidence: Evidence) -> Marks | None:
         return None
     labelled = problem.present & (problem.given != UNLABELLED)
     rivals = copies.other(copies.sets, problem.given, labelled)
-    unsettled = copies.other(copies.sets, evidence.outcome.suggested, labelled) >= 0
+    unsettled = copies.other(copies.sets, evidence.estimate.suggested, labelled) >= 0
     return Marks(rivals >= 0, copies.likeness_to(rivals), rivals, review=unsettled & (rivals >= 0))
 
 

@@ -19,14 +19,14 @@ MOST_FOREIGN = 0.1  # Of a dataset. Any larger part of it is what the dataset is
 
 
 def run(evidence: Evidence) -> Marks | None:
-    problem, outcome, copies = evidence.problem, evidence.outcome, evidence.copies
-    voting = copies.best(copies.sets, problem.labelled & ~outcome.unjudged) == problem.rows
+    problem, estimate, copies = evidence.problem, evidence.estimate, evidence.copies
+    voting = copies.best(copies.sets, problem.labelled & ~estimate.unjudged) == problem.rows
     if problem.nearest is None or int(voting.sum()) <= 2 * NEIGHBOURS:
         return None
     fit = _label_fit(evidence, voting)
     similarities, neighbours = problem.nearest.among(voting, problem.groups, NEIGHBOURS)
     disorder = _disorder(fit[neighbours].mean(1)[neighbours].mean(1), voting)
-    sound = problem.labelled & ((fit > 0) & (disorder == 0) | problem.verified | outcome.unjudged)
+    sound = problem.labelled & ((fit > 0) & (disorder == 0) | problem.verified | estimate.unjudged)
     if not sound.any():
         return None
     distance = _distance(problem.nearest.among(sound, problem.groups, NEIGHBOURS)[0])
@@ -34,7 +34,7 @@ def run(evidence: Evidence) -> Marks | None:
     seclusion = (1 - _distance(similarities) / distance.clamp(min=1e-6)).clamp(min=0)
     log_odds = constants.REMOTENESS_SLOPE * (_remoteness(distance, voting) - constants.REMOTE) - fit
     log_odds += constants.SECLUSION * disorder * seclusion
-    log_odds = log_odds.nan_to_num(-torch.inf).masked_fill(problem.verified | outcome.unjudged, -torch.inf)
+    log_odds = log_odds.nan_to_num(-torch.inf).masked_fill(problem.verified | estimate.unjudged, -torch.inf)
     log_odds -= log_odds.kthvalue(len(log_odds) - int(MOST_FOREIGN * len(log_odds))).values.clamp(min=0)
     scores = log_odds.sigmoid()
     doubtful = (scores > LIKELY) | (scores > POSSIBLE) & ~evidence.undisputed
@@ -47,7 +47,7 @@ def _label_fit(evidence: Evidence, voting: Tensor) -> Tensor:
     shares = (given[voting].bincount(minlength=classes) + 1) / (voting.sum() + classes)
     at_random = (shares + 1 / classes)[given] / 2  # Foreign images may fall on the classes evenly, or by their sizes.
     # One label is never stronger evidence against its image than a slip of one in twenty would be.
-    return (evidence.outcome.evidence / at_random).clamp(min=1 - SURE).log().masked_fill(given == UNLABELLED, 0)
+    return (evidence.estimate.evidence / at_random).clamp(min=1 - SURE).log().masked_fill(given == UNLABELLED, 0)
 
 
 def _disorder(around: Tensor, voting: Tensor) -> Tensor:

@@ -11,19 +11,19 @@ EMPTIED, LEAST_EMPTIED = 0.1, 15  # A class is emptied if this share is left, of
 
 
 def run(evidence: Evidence) -> Marks | None:
-    problem, outcome, classes = evidence.problem, evidence.outcome, len(evidence.problem.classes)
-    judged = problem.labelled & ~outcome.unjudged
+    problem, estimate, classes = evidence.problem, evidence.estimate, len(evidence.problem.classes)
+    judged = problem.labelled & ~estimate.unjudged
     if not judged.any():
         return None
     # By the corrected labels, since wrong ones make any two classes overlap.
     mixed = torch.zeros(classes, classes, device=judged.device)
     for part, beliefs in evidence.beliefs():
-        add_rows(mixed, outcome.suggested[part], beliefs * judged[part, None])
-    before, after = problem.count(problem.given), outcome.suggested[problem.labelled].bincount(minlength=classes)
+        add_rows(mixed, estimate.suggested[part], beliefs * judged[part, None])
+    before, after = problem.count(problem.given), estimate.suggested[problem.labelled].bincount(minlength=classes)
     overlap = (mixed + mixed.T) / (2 * (after.minimum(after[:, None]) + PRIOR_IMAGES))
 
     # Of two names for one thing, the method may also have taken one for a mistake throughout.
-    moves = (problem.given * classes + outcome.suggested)[judged].bincount(minlength=classes**2).view(classes, classes)
+    moves = (problem.given * classes + estimate.suggested)[judged].bincount(minlength=classes**2).view(classes, classes)
     taken = moves / before[:, None].clamp(min=1)
     taken *= (taken > 0.5) & ((after < EMPTIED * before) & (before >= LEAST_EMPTIED))[:, None]
 

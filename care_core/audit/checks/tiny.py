@@ -8,9 +8,9 @@ SHARE = 0.4  # Of the usual short side.
 
 
 def run(evidence: Evidence) -> Marks | None:
-    if (looks := evidence.problem.looks) is None:
+    if (pixel_statistics := evidence.problem.pixel_statistics) is None:
         return None
-    sides = looks[:, SHORT_SIDE].float()
+    sides = pixel_statistics[:, SHORT_SIDE].float()
     return Marks.below(sides, (SHARE * sides.median()).clamp(max=MOST_PIXELS))
 
 

@@ -6,14 +6,14 @@ noise turns a true class c into labels. The objective is the likelihood of label
     sum over items of  log  sum over c of  p(c | item) * P(the item's labels | c, item)
 
 times that of the spot check's answers and the priors. It often has a ridge instead of a peak, along which hard images
-turn into wrong labels. So the result is a posterior, from which three readings are taken: with the least noise, the
+turn into wrong labels. So the result is a posterior, from which three hypotheses are taken: with the least noise, the
 likeliest and the most.
 
     annotations   items, and how far their copies' labels are independent
     noise         P(labels | c, item), with `patterns` for which mistakes are made
-    reading       one value of the parameters, and `grid` for many at once
+    hypothesis       one value of the parameters, and `grid` for many at once
     fitting       EM on held-out folds, in `chains`, with `teaching` for the experts' part
-    posterior     the three readings, with `error_prior`
+    posterior     the three hypotheses, with `error_prior`
     changes       which labels to change
 """
 
@@ -27,44 +27,44 @@ from torch.nn.functional import one_hot
 from care_core.cleaning.advice import advise
 from care_core.cleaning.calibrated.chains import CHAINS
 from care_core.cleaning.calibrated.changes import held_back
-from care_core.cleaning.calibrated.expert_training import Course
+from care_core.cleaning.calibrated.expert_training import ExpertTrainer
 from care_core.cleaning.calibrated.fitting import Fit
 from care_core.cleaning.calibrated.noise.annotations import Annotations
 from care_core.cleaning.calibrated.posterior import WEIGHTS
 from care_core.cleaning.experts.ensemble import Ensemble
-from care_core.cleaning.problem import UNLABELLED, Outcome, Problem
-from care_core.tensors.matrices import Chances, chunks
+from care_core.cleaning.problem import UNLABELLED, Estimate, Problem
+from care_core.tensors.matrices import Probabilities, chunks
 
 MIN_WITNESSES = 3  # Other groups with its label that it takes to judge an image.
 
 
-def run(problem: Problem, seed: int, on_round: Callable[[Tensor], None] = lambda _: None) -> Outcome:
+def run(problem: Problem, seed: int, on_round: Callable[[Tensor], None] = lambda _: None) -> Estimate:
     """`on_round` is told the labelled images' labels [L] after each round that leads to the result."""
     problem, classes = problem.searched(), len(problem.classes)
     annotations = Annotations.of(problem.item_of, problem.given, problem.verified)
     unjudged = _unjudged(problem, annotations)
     fit = Fit(problem, annotations, unjudged, seed)
     rounds = [one for chain in CHAINS for one in fit.rounds(chain)]
-    readings = fit.posterior.choose([one.grid for one in rounds], [one.chain.free_form for one in rounds])
-    choices = readings.least_noise, readings.likeliest, readings.most_noise
+    hypotheses = fit.posterior.choose([one.grid for one in rounds], [one.chain.free_form for one in rounds])
+    choices = hypotheses.least_noise, hypotheses.likeliest, hypotheses.most_noise
     del fit  # Its experts are as large as the ones to come.
-    course, (middle, likeliest) = Course(problem, annotations, unjudged), readings.likeliest
+    trainer, (middle, likeliest) = ExpertTrainer(problem, annotations, unjudged), hypotheses.likeliest
 
     @cache
     def taught(number: int) -> Ensemble:
         """The experts of a round, taught again with no fold held out."""
         if (correction := rounds[number].correction) is None:
-            return rounds[number].chain.start(course)
-        lesson = course.corrected(taught(number - 1), correction)
+            return rounds[number].chain.start(trainer)
+        targets = trainer.corrected(taught(number - 1), correction)
         if number <= middle and rounds[number].chain is rounds[middle].chain:
-            on_round(lesson.labels)
-        return course.learn(lesson)
+            on_round(targets.labels)
+        return trainer.learn(targets)
 
-    mean, least, most, consensus = (Chances.empty(problem.given, classes) for _ in range(4))
-    votes, evidence = problem.given.new_empty(len(course.experts), len(problem.rows)), problem.given.float()
+    mean, least, most, consensus = (Probabilities.empty(problem.given, classes) for _ in range(4))
+    votes, evidence = problem.given.new_empty(len(trainer.experts), len(problem.rows)), problem.given.float()
     for batch in annotations.batches(classes):
         scores = {number: taught(number).scores(batch.rows) for number in {one.grid for one in choices}}
-        posteriors = [reading.posterior(scores[number], batch) for number, reading in choices]
+        posteriors = [hypothesis.posterior(scores[number], batch) for number, hypothesis in choices]
         mean.set(batch.rows, torch.tensordot(evidence.new_tensor(WEIGHTS), torch.stack(posteriors), 1))
         least.set(batch.rows, posteriors[0])
         most.set(batch.rows, posteriors[2])
@@ -77,14 +77,14 @@ def run(problem: Problem, seed: int, on_round: Callable[[Tensor], None] = lambda
     labels = torch.where(kept, problem.given, mean.best)
     on_round(labels[problem.labelled])
     weights = (likeliest.sharpness * likeliest.weights).tolist()
-    return Outcome(
+    return Estimate(
         suggested=mean.best,
         held_back=kept,
         probabilities=mean,
         extremes=(least, most),
-        margin=readings.margin,
-        expert_weights={expert.name: weight for expert, weight in zip(course.experts, weights, strict=True)},
-        votes={expert.name: vote for expert, vote in zip(course.experts, votes, strict=True) if expert.votes},
+        margin=hypotheses.margin,
+        expert_weights={expert.name: weight for expert, weight in zip(trainer.experts, weights, strict=True)},
+        votes={expert.name: vote for expert, vote in zip(trainer.experts, votes, strict=True) if expert.votes},
         consensus=consensus,
         evidence=evidence,
         unjudged=unjudged,
@@ -105,7 +105,7 @@ def _unjudged(problem: Problem, annotations: Annotations) -> Tensor:
     return too_few & unanimous & ~problem.verified
 
 
-def _keep_fixed_labels(problem: Problem, unjudged: Tensor, tables: Sequence[Chances]) -> None:
+def _keep_fixed_labels(problem: Problem, unjudged: Tensor, tables: Sequence[Probabilities]) -> None:
     """A verified label is certain. An unjudged one is as doubtful as labels are in general, but stays the likeliest."""
     classes, given = len(problem.classes), problem.given.clamp(min=0)
     for table in tables:

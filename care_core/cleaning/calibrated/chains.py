@@ -4,14 +4,14 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import NamedTuple
 
-from care_core.cleaning.calibrated.expert_training import Course
+from care_core.cleaning.calibrated.expert_training import ExpertTrainer
 from care_core.cleaning.calibrated.noise import patterns
 from care_core.cleaning.calibrated.noise.model import SLIP
 from care_core.cleaning.experts.ensemble import Ensemble
 
 
 class Chain(NamedTuple):
-    start: Callable[[Course], Ensemble]
+    start: Callable[[ExpertTrainer], Ensemble]
     pattern: patterns.Pattern  # Its first estimate takes the experts at their word,
     first_level: float  # and is scaled by this.
     dependences: tuple[float, ...]  # The instance dependences that are tried. It begins with the first.

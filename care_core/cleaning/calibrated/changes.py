@@ -5,15 +5,15 @@ from torch import Tensor
 
 from care_core.cleaning import constants
 from care_core.cleaning.problem import Problem
-from care_core.tensors.matrices import Chances, ranks_within
+from care_core.tensors.matrices import Probabilities, ranks_within
 
 
-def held_back(problem: Problem, likely: Chances, least_noise: Chances) -> Tensor:
+def held_back(problem: Problem, likely: Probabilities, least_noise: Probabilities) -> Tensor:
     """[N]: the labelled images whose likeliest class is not their label, but which keep that label.
 
     A change gains the probability that it mends a label, less the probability that it breaks one, and breaking costs
     more where the image would leave a rarer class for a commoner one. Each change must gain by the `likely`
-    probabilities. Each class's changes, the best first, must gain in sum even by the reading with the `least_noise`.
+    probabilities. Each class's changes, the best first, must gain in sum even by the hypothesis with the `least_noise`.
     """
     given, suggested = problem.given.clamp(min=0), likely.best
     sizes = problem.count(suggested) + 1

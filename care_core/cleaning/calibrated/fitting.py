@@ -1,4 +1,4 @@
-"""Fits the model by EM, and scores every round's readings on labels that took no part in the experts' teaching.
+"""Fits the model by EM, and scores every round's hypotheses on labels that took no part in the experts' teaching.
 
 Leaving one image out is not enough for that: its label moves the corrected labels of the images around it, and so comes
 back to it in the next round. Whole folds are held out instead, each with experts of its own.
@@ -14,9 +14,9 @@ from torch.nn.functional import one_hot
 from care_core.cleaning import constants
 from care_core.cleaning.calibrated.chains import Chain
 from care_core.cleaning.calibrated.error_prior import ErrorPrior
-from care_core.cleaning.calibrated.expert_training import Course
+from care_core.cleaning.calibrated.expert_training import ExpertTrainer
 from care_core.cleaning.calibrated.grid import Grid, score_grid
-from care_core.cleaning.calibrated.hypothesis import Reading, pooled
+from care_core.cleaning.calibrated.hypothesis import Hypothesis, pooled
 from care_core.cleaning.calibrated.noise.annotations import Annotations
 from care_core.cleaning.calibrated.noise.model import Noise
 from care_core.cleaning.calibrated.posterior import Posterior
@@ -33,7 +33,7 @@ COPYING = (0, 0.03, 0.1, 0.3, 0.6, 0.9, 0.99)
 @dataclass(frozen=True)
 class Round:
     chain: Chain
-    correction: Reading | None  # By which the round before it corrected the labels. A chain's first has none.
+    correction: Hypothesis | None  # By which the round before it corrected the labels. A chain's first has none.
     grid: Grid
 
 
@@ -45,7 +45,7 @@ class Fit:
         rests = [problem.train & (folds != fold) for fold in range(used)]
         # With too few groups for a fold, experts still leave out the group of the image that they judge.
         rests = [rest if (rest & problem.labelled).any() else problem.train for rest in rests]
-        self._courses = [Course(replace(problem, train=rest), annotations, unjudged) for rest in rests]
+        self._trainers = [ExpertTrainer(replace(problem, train=rest), annotations, unjudged) for rest in rests]
 
         answered = torch.zeros_like(problem.train) if problem.answered is None else problem.answered
         self._answers = problem.given.masked_fill(~answered, UNLABELLED)
@@ -57,15 +57,15 @@ class Fit:
         sampled = judged & (held | (luck < FITTED_CELLS / (len(problem.classes) * labelled)))
 
         self._sample = sample = _as_uploaded(problem, annotations).only(sampled[annotations.rows])
-        self._course_of = folds.clamp(max=used - 1)[sample.rows]
+        self._trainer_of = folds.clamp(max=used - 1)[sample.rows]
         self._held, self._is_held = sample.only(held[sample.rows]), held[sample.rows]
-        error_prior = ErrorPrior.measure(problem, self._courses[0].self_taught, self._held.rows)
+        error_prior = ErrorPrior.measure(problem, self._trainers[0].self_taught, self._held.rows)
         wrong = int((answered & (problem.given != problem.uploaded)).sum())
         copies = float(self._held.shared.float().mean())
         self.posterior = Posterior(len(self._held.sizes), copies, error_prior, (wrong, int(answered.sum()) - wrong))
 
     def rounds(self, chain: Chain) -> Iterator[Round]:
-        ensembles, sample, correction = [chain.start(course) for course in self._courses], self._sample, None
+        ensembles, sample, correction = [chain.start(trainer) for trainer in self._trainers], self._sample, None
         scores = self._scores(ensembles)
         weights = scores.new_full(scores.shape[:1], 1 / len(scores))
         log_p = sample.pool(pooled(weights, scores))[0]
@@ -76,23 +76,23 @@ class Fit:
             weights = _fit_weights(held_scores, self._held, weights, noise)
             log_p, counts = sample.pool(pooled(weights, scores))[0], sample.shares(noise.copying) * ~sample.certain
             for _ in range(STEPS):
-                beliefs = Reading(weights, noise).posterior(scores, sample)
+                beliefs = Hypothesis(weights, noise).posterior(scores, sample)
                 estimate = chain.pattern(log_p, sample, beliefs.mul_(counts[:, None]))
                 noise = _like(noise, estimate(noise.dependence))
             kinds = [_like(noise, estimate(dependence)) for dependence in chain.dependences]
             grid = score_grid(weights, kinds, *self._held.pool(pooled(weights, held_scores)), self._answers)
             yield Round(chain, correction, grid)
             if number < ROUNDS:
-                correction = self.posterior.choose([grid], [False]).likeliest.reading
-                pairs = zip(self._courses, ensembles, strict=True)
-                ensembles = [course.learn(course.corrected(ensemble, correction)) for course, ensemble in pairs]
+                correction = self.posterior.choose([grid], [False]).likeliest.hypothesis
+                pairs = zip(self._trainers, ensembles, strict=True)
+                ensembles = [trainer.learn(trainer.corrected(ensemble, correction)) for trainer, ensemble in pairs]
                 scores, weights, noise = self._scores(ensembles), correction.sharpness * weights, correction.noise
 
     def _scores(self, ensembles: list[Ensemble]) -> Tensor:
         """[E, A, C]: for the sample's images, each by the experts that have not seen its fold."""
-        rows, course_of = self._sample.rows, self._course_of
-        parts = [ensembles[number].scores(rows[course_of == number]) for number in course_of.unique().tolist()]
-        return torch.cat(parts, 1)[:, course_of.argsort(stable=True).argsort()]
+        rows, trainer_of = self._sample.rows, self._trainer_of
+        parts = [ensembles[number].scores(rows[trainer_of == number]) for number in trainer_of.unique().tolist()]
+        return torch.cat(parts, 1)[:, trainer_of.argsort(stable=True).argsort()]
 
 
 def _fit_copying(log_p: Tensor, annotations: Annotations, noise: Noise) -> Noise:

@@ -1,6 +1,6 @@
-"""Scores a whole grid of readings: D kinds of noise, S sharpnesses and V levels of noise.
+"""Scores a whole grid of hypotheses: D kinds of noise, S sharpnesses and V levels of noise.
 
-Sharp experts with much noise can explain the labels as well as vague experts with none, so no single best reading will
+Sharp experts with much noise can explain the labels as well as vague experts with none, so no single best hypothesis will
 do. I items, A annotations, C classes.
 """
 
@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot, pad
 
-from care_core.cleaning.calibrated.hypothesis import Reading
+from care_core.cleaning.calibrated.hypothesis import Hypothesis
 from care_core.cleaning.calibrated.noise.annotations import Annotations
 from care_core.cleaning.calibrated.noise.model import SLIP, Noise
 from care_core.cleaning.problem import UNLABELLED
@@ -27,7 +27,7 @@ LIKELIEST = 10  # The classes of each item that are scored one by one. The other
 
 @dataclass(frozen=True)
 class Grid:
-    """The readings that share their experts' scores and weights. Tables are [D, S, V], on the CPU."""
+    """The hypotheses that share their experts' scores and weights. Tables are [D, S, V], on the CPU."""
 
     weights: Tensor
     noises: Sequence[Noise]  # [D], each at the level at which a typical item's odds of a mistake are 1
@@ -35,10 +35,10 @@ class Grid:
     rates: Tensor  # The share of the labels that is wrong
     errors: Tensor  # [S], the share of the items on which the consensus expects to be wrong
 
-    def reading(self, cell: int) -> Reading:
+    def hypothesis(self, cell: int) -> Hypothesis:
         kind, sharpness, level = map(int, np.unravel_index(cell, self.rates.shape))
         noise = replace(self.noises[kind], level=self.noises[kind].level * float(LEVELS[level]))
-        return Reading(self.weights, noise, float(SHARPNESSES[sharpness]))
+        return Hypothesis(self.weights, noise, float(SHARPNESSES[sharpness]))
 
 
 def score_grid(

@@ -1,4 +1,4 @@
-"""A reading of a dataset: one account of how sure the experts may be, and of how noisy the labels are."""
+"""A hypothesis of a dataset: one account of how sure the experts may be, and of how noisy the labels are."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from care_core.cleaning.calibrated.noise.model import Noise
 
 
 @dataclass(frozen=True)
-class Reading:
+class Hypothesis:
     """Its methods take the scores [E, A, C] of E experts for the images of A annotations, in C classes."""
 
     weights: Tensor  # [E]

@@ -1,4 +1,4 @@
-"""The posterior over the readings, and the three readings that stand for it."""
+"""The posterior over the hypotheses, and the three hypotheses that stand for it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,19 +11,19 @@ from torch import Tensor
 from care_core.cleaning import constants
 from care_core.cleaning.calibrated.error_prior import ErrorPrior
 from care_core.cleaning.calibrated.grid import Grid
-from care_core.cleaning.calibrated.hypothesis import Reading
+from care_core.cleaning.calibrated.hypothesis import Hypothesis
 from care_core.cleaning.calibrated.noise.model import SLIP
 
-TAIL = 0.05  # Of the posterior, beyond each extreme reading.
+TAIL = 0.05  # Of the posterior, beyond each extreme hypothesis.
 WEIGHTS = (0.185, 0.63, 0.185)  # Pearson and Tukey's, for a mean from the 5% point, the median and the 95% point.
 
 
 class Choice(NamedTuple):
     grid: int  # Its position among those that were offered.
-    reading: Reading
+    hypothesis: Hypothesis
 
 
-class Readings(NamedTuple):
+class Hypotheses(NamedTuple):
     least_noise: Choice
     likeliest: Choice
     most_noise: Choice
@@ -37,7 +37,7 @@ class Posterior:
     error_prior: ErrorPrior
     answers: tuple[int, int]  # How many of the spot check's found a wrong label, and how many a right one.
 
-    def choose(self, grids: Sequence[Grid], free_form: Sequence[bool]) -> Readings:
+    def choose(self, grids: Sequence[Grid], free_form: Sequence[bool]) -> Hypotheses:
         """A `free_form` pattern of mistakes can also mimic the experts' own errors, so the weaker they are, the more
         it must explain. How much is unsure too: the low end asks for twice as much, and the high end for nothing.
         """
@@ -57,7 +57,7 @@ class Posterior:
         def best(log_density: Tensor, least: float, most: float) -> Choice:
             inside = (rates >= min(least, float(rates[-1]))) & (rates <= max(most, float(rates[0])))
             at = log_density.masked_fill(~inside, -torch.inf).argmax()
-            return Choice(int(numbers[at]), grids[int(numbers[at])].reading(int(cells[at])))
+            return Choice(int(numbers[at]), grids[int(numbers[at])].hypothesis(int(cells[at])))
 
         fair, wary = scores - cost, scores - 2 * cost
         # The answers bound the noise however inexact the model is.
@@ -67,14 +67,14 @@ class Posterior:
         least = least if wrong else 0
         low = min(max(quantile(wary, TAIL), least), lower)
         high = max(min(quantile(scores, 1 - TAIL) + margin + weakness + unseen, most), upper)
-        # The margin lowers the level. To ask for a lower rate would pick absurd readings where the mistakes are plain.
-        margin, (number, reading) = max(0, min(margin, low - least)), best(wary, 0, low)
-        noise = replace(reading.noise, level=reading.noise.level * (1 - margin / low if low else 0))
-        lowest = Choice(number, replace(reading, noise=noise))
-        return Readings(lowest, best(fair, lower, upper), best(scores, high, 1), margin)
+        # The margin lowers the level. To ask for a lower rate would pick absurd hypotheses where the mistakes are plain.
+        margin, (number, hypothesis) = max(0, min(margin, low - least)), best(wary, 0, low)
+        noise = replace(hypothesis.noise, level=hypothesis.noise.level * (1 - margin / low if low else 0))
+        lowest = Choice(number, replace(hypothesis, noise=noise))
+        return Hypotheses(lowest, best(fair, lower, upper), best(scores, high, 1), margin)
 
     def _tabulate(self, number: int, grid: Grid, free_form: bool) -> Tensor:
-        """A column for each reading, with the rows that `choose` names.
+        """A column for each hypothesis, with the rows that `choose` names.
 
         Every level of noise is as likely as any other beforehand, and the levels lie closest near 0.
         """

@@ -12,11 +12,11 @@ from care_core.cleaning.problem import UNLABELLED, Problem
 from care_core.models.training.building import start_training
 from care_core.models.training.model import Model
 from care_core.models.training.setup import Session
-from care_core.tensors.matrices import Chances, chunks, kept
+from care_core.tensors.matrices import Probabilities, chunks, kept
 
 
 def train_on_posterior(
-    problem: Problem, session: Session, posterior: Chances | None, labels: Tensor, name: str
+    problem: Problem, session: Session, posterior: Probabilities | None, labels: Tensor, name: str
 ) -> Model:
     """Trains on the training images that end with a label, with logit adjustment. With no posterior, on the labels."""
     rows, classes = problem.rows[problem.train & (labels != UNLABELLED)], len(problem.classes)
@@ -45,8 +45,8 @@ def with_tuned_expert(problem: Problem, session: Session) -> Problem:
         rest = replace(problem, train=problem.train & (folds != fold))
         if rest.count(rest.given).count_nonzero() < 2:  # Too few groups: this fold's prediction stays uniform.
             continue
-        outcome = calibrated.run(rest, session.config.seed)
-        labels = outcome.suggested.masked_fill(~rest.labelled, UNLABELLED)
-        model = train_on_posterior(rest, session, outcome.probabilities, labels, f"fold-{fold}")
+        estimate = calibrated.run(rest, session.config.seed)
+        labels = estimate.suggested.masked_fill(~rest.labelled, UNLABELLED)
+        model = train_on_posterior(rest, session, estimate.probabilities, labels, f"fold-{fold}")
         predicted[folds == fold] = model.logits((folds == fold).nonzero()[:, 0])
     return replace(problem, predictions=problem.predictions | {f"tuned {problem.views[0].name}": predicted.softmax(1)})

@@ -15,7 +15,7 @@ from care_core.models.training.building import start_training
 from care_core.models.training.model import SCALE
 from care_core.models.training.setup import Session
 from care_core.tensors.frequencies import log_prior
-from care_core.tensors.matrices import Sparse, Table, chunks, kept
+from care_core.tensors.matrices import LazyMatrix, Sparse, chunks, kept
 
 NO_TEXT = "The care method's text expert needs text features: an open_clip encoder, `class_vectors` or `predictions`."
 
@@ -69,7 +69,7 @@ def _loss_counts(labels: Tensor, classes: int, loss: str) -> Tensor:
     return labels.bincount(minlength=classes) if loss == "adjusted" else labels.new_ones(classes)
 
 
-def _text_expert(problem: Problem) -> Table:
+def _text_expert(problem: Problem) -> LazyMatrix:
     """Probabilities [R, C]: the user's predictions, else their class vectors, else Equation 1."""
     if problem.predictions:
         return lambda rows: torch.stack([table[rows] for table in problem.predictions.values()]).mean(0)

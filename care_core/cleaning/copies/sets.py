@@ -65,10 +65,10 @@ def find_copies(problem: Problem) -> Copies:
     distinct = (exact == rows) & problem.present
     sets, likeness = exact, torch.zeros(len(rows), device=rows.device)
     if problem.nearest and distinct.sum() > 1:
-        if problem.looks is None:
+        if problem.pixel_statistics is None:
             compared = _by_features(problem.nearest, distinct)
         else:
-            compared = _by_pixels(problem.nearest, distinct, problem.looks)
+            compared = _by_pixels(problem.nearest, distinct, problem.pixel_statistics)
         copies = _within_tight_sets(compared, len(rows))
         pairs, scores = compared.pairs[:, copies], 1 - compared.mismatches[copies] / (2 * compared.bar)
         sets = connect(torch.cat([pairs, torch.stack([rows, exact])], 1), len(rows))
@@ -120,14 +120,14 @@ def _within_tight_sets(compared: _Compared, count: int) -> Tensor:
     return copies
 
 
-def _by_pixels(nearest: Nearest, distinct: Tensor, looks: Tensor) -> _Compared:
+def _by_pixels(nearest: Nearest, distinct: Tensor, pixel_statistics: Tensor) -> _Compared:
     rows = distinct.nonzero()[:, 0]
-    sketches = torch.cat([thumbnails.sketches(looks[part]) for part in rows.split(IMAGES_AT_ONCE)])
+    sketches = torch.cat([thumbnails.sketches(pixel_statistics[part]) for part in rows.split(IMAGES_AT_ONCE)])
     others = torch.cat(
         [rows[nearest_in_space(sketches, BY_SKETCH)], _nearest_distinct(nearest, distinct, BY_FEATURES)[1]], 1
     )
     parts = zip(rows.split(IMAGES_AT_ONCE), others.split(IMAGES_AT_ONCE), strict=True)
-    compared = [thumbnails.compare(looks[ours], looks[theirs]) for ours, theirs in parts]
+    compared = [thumbnails.compare(pixel_statistics[ours], pixel_statistics[theirs]) for ours, theirs in parts]
     mismatches, same_colours, _ = (torch.cat(column) for column in zip(*compared, strict=True))
     mismatches = mismatches.clamp(0, 1)
     # Plain shapes on a plain ground all match well, so the bar follows what the worst candidates reach in this dataset.
@@ -161,7 +161,7 @@ def _nearest_distinct(nearest: Nearest, distinct: Tensor, count: int) -> tuple[T
 def _merit(problem: Problem) -> Tensor:
     """Held-out images come first, then verified ones, then the largest, then the earliest."""
     order = problem.rows.flip(0)
-    sizes = [] if problem.looks is None else [problem.looks[:, SHORT_SIDE]]
+    sizes = [] if problem.pixel_statistics is None else [problem.pixel_statistics[:, SHORT_SIDE]]
     for key in (*sizes, problem.verified, ~problem.train):
         order = order[key[order].float().argsort(stable=True)]
     return order.argsort()

@@ -20,11 +20,11 @@ STRONG_DETAIL = 2  # In grey levels. Detail counts for little more past this, or
 COLOUR_TOLERANCE = 8
 
 
-def sketches(looks: Tensor) -> Tensor:
+def sketches(pixel_statistics: Tensor) -> Tensor:
     """[N, D]: the coarse shape, the brightness, the contrast and the colour. A copy's sketch lies near its source's."""
-    grey, colour = _grey(looks), _colour(looks).mean((-2, -1))
+    grey, colour = _grey(pixel_statistics), _colour(pixel_statistics).mean((-2, -1))
     shape, contrast = normalize(_band(grey, 3, 8, 8).flatten(1)), grey.flatten(1).std(1, keepdim=True)
-    return torch.cat([shape, 0.025 * looks[:, BRIGHTNESS, None], (contrast + 0.5).log(), 0.15 * colour], 1)
+    return torch.cat([shape, 0.025 * pixel_statistics[:, BRIGHTNESS, None], (contrast + 0.5).log(), 0.15 * colour], 1)
 
 
 class Comparison(NamedTuple):
@@ -53,12 +53,12 @@ def compare(ours: Tensor, theirs: Tensor) -> Comparison:
     return Comparison(1 - (own * others).sum(2), shifts.square().mean(2) < COLOUR_TOLERANCE**2, brightening)
 
 
-def _grey(looks: Tensor) -> Tensor:
-    return torch.unflatten(looks[..., THUMBNAIL].float(), -1, (SIDE, SIDE))
+def _grey(pixel_statistics: Tensor) -> Tensor:
+    return torch.unflatten(pixel_statistics[..., THUMBNAIL].float(), -1, (SIDE, SIDE))
 
 
-def _colour(looks: Tensor) -> Tensor:
-    return torch.unflatten(looks[..., COLOUR].float(), -1, (2, COLOUR_SIDE, COLOUR_SIDE))
+def _colour(pixel_statistics: Tensor) -> Tensor:
+    return torch.unflatten(pixel_statistics[..., COLOUR].float(), -1, (2, COLOUR_SIDE, COLOUR_SIDE))
 
 
 def _band(images: Tensor, fine: float, coarse: float, side: int = SIDE) -> Tensor:

@@ -5,32 +5,32 @@ from typing import NamedTuple
 from torch import Tensor
 
 from care_core.cleaning.problem import Problem
-from care_core.tensors.matrices import Sparse, Table, evenly, take
+from care_core.tensors.matrices import LazyMatrix, Sparse, evenly, take
 
 SPREAD_CELLS = 2**22
 
 
-class Lesson(NamedTuple):
+class Targets(NamedTuple):
     """What the last round made of the problem's L labelled images."""
 
     labels: Tensor  # [L]
-    surprises: Sparse | None = None  # Each image's posterior less its consensus. The first round has none.
+    residuals: Sparse | None = None  # Each image's posterior less its consensus. The first round has none.
 
 
 class Expert(NamedTuple):
     """A source of evidence.
 
     `learn` gives a table of scores for any images [R, C], higher where the class is likelier. An image's scores must
-    not depend on its own part of the lesson, nor on that of its group. The consensus learns the expert's weight, so a
+    not depend on its own part of the targets, nor on that of its group. The consensus learns the expert's weight, so a
     useless expert does no harm.
     """
 
     name: str
-    learn: Callable[[Lesson], Table]
+    learn: Callable[[Targets], LazyMatrix]
     votes: bool = True  # Its best score is an opinion of the image's class.
 
 
-def standardised(problem: Problem, scores: Table) -> Table:
+def standardised(problem: Problem, scores: LazyMatrix) -> LazyMatrix:
     """Scores with a spread of 1, so that experts' weights can be compared."""
 
     def centred(rows: Tensor) -> Tensor:
@@ -44,7 +44,7 @@ def standardised(problem: Problem, scores: Table) -> Table:
     return partial(take, sample.div_(spread))
 
 
-def fixed(name: str, problem: Problem, scores: Table) -> Expert:
+def fixed(name: str, problem: Problem, scores: LazyMatrix) -> Expert:
     """An expert that does not learn from the labels."""
     scaled = standardised(problem, scores)
     return Expert(name, lambda _: scaled)

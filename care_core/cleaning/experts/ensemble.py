@@ -1,17 +1,17 @@
-"""The experts, once they have learnt from one lesson."""
+"""The experts, once they have learnt from one targets."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from care_core.cleaning.experts.base import Expert, Lesson
+from care_core.cleaning.experts.base import Expert, Targets
 from care_core.tensors.matrices import chunks, filled
 
 
 class Ensemble:
-    def __init__(self, experts: Sequence[Expert], lesson: Lesson, classes: int) -> None:
-        self._tables, self._classes = [expert.learn(lesson) for expert in experts], classes
+    def __init__(self, experts: Sequence[Expert], targets: Targets, classes: int) -> None:
+        self._tables, self._classes = [expert.learn(targets) for expert in experts], classes
 
     def scores(self, rows: Tensor) -> Tensor:
         """[E, R, C]"""

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from care_core.cleaning import constants
-from care_core.cleaning.experts.base import Expert, Lesson, standardised
+from care_core.cleaning.experts.base import Expert, Targets, standardised
 from care_core.cleaning.problem import Problem, View
 from care_core.encoders.kernels import quick_linear
-from care_core.tensors.matrices import CHUNK_CELLS, Sparse, Table, add_rows, chunks, kept
+from care_core.tensors.matrices import CHUNK_CELLS, LazyMatrix, Sparse, add_rows, chunks, kept
 
 
 def build(problem: Problem) -> Iterator[Expert]:
@@ -31,7 +31,7 @@ class Ridge:
             kept(partial(problem.centred, view), problem.rows, view.images.shape[1]), problem, constants.RIDGE_PENALTY
         )
 
-    def __init__(self, features: Table, problem: Problem, penalty: float) -> None:
+    def __init__(self, features: LazyMatrix, problem: Problem, penalty: float) -> None:
         self._features, self._problem = features, problem
         self._width = features(problem.rows[:1]).shape[1]
         self._taught = problem.rows[problem.labelled]
@@ -93,7 +93,7 @@ class Ridge:
                 add_rows(sums, classes, features * values[:, None])
         return quick_linear(quick_linear(sums, self._whiten), self._whiten.T)
 
-    def fit(self, targets: Sparse) -> Table:
+    def fit(self, targets: Sparse) -> LazyMatrix:
         """From the labelled images' targets, each image's prediction [R, C] by the fit that never saw its group."""
         problem, classes = self._problem, len(self._problem.classes)
         weights, own = self._weights(self._taught, targets, classes), {}
@@ -125,13 +125,13 @@ class Ridge:
 
         return predict
 
-    def scores(self, targets: Sparse, labels: Tensor) -> Table:
+    def scores(self, targets: Sparse, labels: Tensor) -> LazyMatrix:
         # The penalty shrinks the fit the most for a class that is rare among the labels [L]. This gives that back.
         fitted, shrinking = self.fit(targets), (labels.bincount(minlength=len(self._problem.classes)) + 1).sqrt()
         return standardised(self._problem, lambda rows: fitted(rows).div_(shrinking))
 
-    def learn(self, lesson: Lesson) -> Table:
-        scores = self.scores(Sparse.one_hot(lesson.labels), lesson.labels)
+    def learn(self, targets: Targets) -> LazyMatrix:
+        scores = self.scores(Sparse.one_hot(targets.labels), targets.labels)
         return lambda rows: _bent(scores(rows))
 
 

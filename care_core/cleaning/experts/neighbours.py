@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from care_core.cleaning import constants
-from care_core.cleaning.experts.base import Expert, Lesson, standardised
+from care_core.cleaning.experts.base import Expert, Targets, standardised
 from care_core.cleaning.problem import Problem
 from care_core.encoders.kernels import quick_linear
-from care_core.tensors.matrices import Table, add_rows, evenly, filled, take
+from care_core.tensors.matrices import LazyMatrix, add_rows, evenly, filled, take
 from care_core.tensors.nearest import KEPT
 
 ENOUGH = 20  # All the nearest that were found vote. An image with fewer usable ones is searched again.
@@ -25,10 +25,10 @@ def build(problem: Problem) -> Iterator[Expert]:
     least = similarities.masked_fill(absent, 1).amin(1, keepdim=True)
     shares = ((similarities - least) / constants.NEIGHBOUR_TEMPERATURE).exp_().masked_fill_(absent, 0)
 
-    def learn(lesson: Lesson) -> Table:
+    def learn(targets: Targets) -> LazyMatrix:
         def scores(rows: Tensor) -> Tensor:
             votes, classes = shares.new_ones(len(rows), len(problem.classes)), len(problem.classes)
-            cells = torch.arange(len(rows), device=rows.device)[:, None] * classes + lesson.labels[neighbours[rows]]
+            cells = torch.arange(len(rows), device=rows.device)[:, None] * classes + targets.labels[neighbours[rows]]
             add_rows(votes.view(-1), cells.flatten(), shares[rows].flatten())
             return votes.log_()
 

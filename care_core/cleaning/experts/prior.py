@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from care_core.cleaning.experts.base import Expert, Lesson
+from care_core.cleaning.experts.base import Expert, Targets
 from care_core.cleaning.problem import Problem
 from care_core.tensors.frequencies import log_prior
-from care_core.tensors.matrices import Table
+from care_core.tensors.matrices import LazyMatrix
 
 
 def build(problem: Problem) -> Iterator[Expert]:
-    def learn(lesson: Lesson) -> Table:
-        prior = log_prior(lesson.labels.bincount(minlength=len(problem.classes)) + 1)
+    def learn(targets: Targets) -> LazyMatrix:
+        prior = log_prior(targets.labels.bincount(minlength=len(problem.classes)) + 1)
         return lambda rows: prior.expand(len(rows), -1)
 
     yield Expert("prior", learn, votes=False)

@@ -11,20 +11,20 @@ from functools import partial
 import torch
 
 from care_core.cleaning import constants
-from care_core.cleaning.experts.base import Expert, Lesson
+from care_core.cleaning.experts.base import Expert, Targets
 from care_core.cleaning.experts.linear import Ridge
 from care_core.cleaning.problem import Problem
-from care_core.tensors.matrices import Table, take
+from care_core.tensors.matrices import LazyMatrix, take
 
 
 def build(problem: Problem) -> Iterator[Expert]:
     if (nearest := problem.searched().nearest) is None:
         return
-    ridge = Ridge(partial(take, nearest.features), problem, constants.SURPRISE_PENALTY)
+    ridge = Ridge(partial(take, nearest.features), problem, constants.RESIDUAL_PENALTY)
 
-    def learn(lesson: Lesson) -> Table:
-        if lesson.surprises is None:
+    def learn(targets: Targets) -> LazyMatrix:
+        if targets.residuals is None:
             return lambda rows: torch.zeros(len(rows), len(problem.classes), device=rows.device)
-        return ridge.scores(lesson.surprises, lesson.labels)
+        return ridge.scores(targets.residuals, targets.labels)
 
     yield Expert("surprises", learn, votes=False)

@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
         raise CareError(f"These checks failed: {some(failed, 10)}.")
 
 
-def _failing(store: Store, wanted: Mapping[str, health.Check]) -> set[str]:
+def _failing(store: Store, wanted: Mapping[str, health.Probe]) -> set[str]:
     failed = set()
     for name, passed, text in health.run(store, wanted):
         print(f"{'ok' if passed else 'FAILED':7}{name:10}{text}", flush=True)

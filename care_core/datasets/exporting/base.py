@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from care_core.datasets.exporting.stored_tables import KeptTable
+from care_core.datasets.exporting.stored_tables import StoredTable
 from care_core.datasets.tables.rows import Row
 
 
@@ -50,10 +50,10 @@ class Export:
     def whole(self) -> "Export":
         return replace(self, changed_only=False)
 
-    def tables(self) -> list[KeptTable]:
-        return [KeptTable(stored, self.results.read_pack) for stored in self.stored_tables]
+    def tables(self) -> list[StoredTable]:
+        return [StoredTable(stored, self.results.read_pack) for stored in self.stored_tables]
 
-    def survey(self) -> tuple[list[str], list[str]]:
+    def classes_and_splits(self) -> tuple[list[str], list[str]]:
         """The classes and the splits of the whole dataset, so that `changed_only` shifts no number and no path."""
         found = {(row.label, row.split) for row in self.whole().kept()}
         return sorted({label for label, _ in found if label}), sorted({split for _, split in found})

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from care_core.datasets.exporting.stored_tables import KeptTable, Link
+from care_core.datasets.exporting.stored_tables import Link, StoredTable
 from care_core.datasets.layout.class_names import WHOLE_NUMBER, number_of
 from care_core.datasets.tables.base import Cells, cell_at, text_of
 from care_core.datasets.tables.labels_csv import escape
@@ -21,7 +21,7 @@ class Changes:
 class Corrections:
     """The `Editor` of one table."""
 
-    def __init__(self, table: KeptTable, changes: Changes) -> None:
+    def __init__(self, table: StoredTable, changes: Changes) -> None:
         key, self._links = table.key()
         self._document, self._changes = table.document, changes
         self._label, self._header = key["label"], key["form"].get("header", 0)

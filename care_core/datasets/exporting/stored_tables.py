@@ -64,7 +64,7 @@ def keep(listing: Listing, scan: Scan, images: list[Entry], root: str) -> dict[s
     }
 
 
-class KeptTable:
+class StoredTable:
     def __init__(self, stored: Mapping[str, Any], read_pack: ReadAt) -> None:
         self.name: str = stored["name"]
         self.layout = stored["layout"]

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import Any, Protocol
 
 from care_core.datasets.formats import cvat, fiftyone, imagefolder, label_studio, lists, parquet, roboflow, table
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.tables.base import Editor, Table
 from care_core.schemas.reading import Layout
 
 
 class Reader(Protocol):
-    def read(self, document: Document, scene: Scene) -> Table | None:
+    def read(self, document: Document, context: Context) -> Table | None:
         """The file as a table, if it is of this layout."""
 
     def rewrite(self, document: Document, form: dict[str, Any], editor: Editor) -> Iterable[bytes]:

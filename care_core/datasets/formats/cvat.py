@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, ParseError, SubElement, tostring
 from defusedxml import DefusedXmlException, ElementTree
 
 from care_core.datasets.scanning.class_folders import split_of
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document
 from care_core.datasets.tables.base import Editor, Table
 
@@ -40,15 +40,15 @@ def _tags(image: Element) -> list[str]:
     return [tag.get("label", "") for tag in image.findall("tag")]
 
 
-def read(document: Document, scene: Scene) -> Table | None:
+def read(document: Document, context: Context) -> Table | None:
     if document.suffix != "xml" or not re.search(rb"<annotations[\s>]", document.head()):
         return None
-    folder, rows = scene.hints(document).folder, []
+    folder, rows = context.hints(document).folder, []
     try:
         for image in _images(document):
             name, subset = image.get("name", ""), image.get("subset", "")
             places = (f"images/{subset}/{name}", f"images/{name}")
-            name = next((place for place in places if folder + place in scene.paths), name)
+            name = next((place for place in places if folder + place in context.paths), name)
             rows.append([name, _tags(image), split_of(subset)])
     except (ParseError, DefusedXmlException, LookupError, ValueError) as error:
         raise DamagedError(f"it is not plain, whole XML ({error})") from None

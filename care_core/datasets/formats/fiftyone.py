@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.tables import records
 from care_core.datasets.tables.base import Editor, Rows, Table, text_of
@@ -16,10 +16,10 @@ def _label(target: Any) -> Any:
     return target.get("label") if isinstance(target, dict) else target
 
 
-def read(document: Document, scene: Scene) -> Table | None:
+def read(document: Document, context: Context) -> Table | None:
     if document.suffix != "json" or not re.match(rb'{\s*"(classes|labels)"\s*:\s*(\[|{|null)', document.head()):
         return None
-    codec = scene.text(document)[1]
+    codec = context.text(document)[1]
     whole = records.load(document, codec)
     if not isinstance(labels := whole.get("labels"), dict):
         return None

@@ -25,7 +25,7 @@ def plan_folders(classes: Sequence[str], has_splits: bool) -> tuple[dict[str, st
 
 def write(export: Export) -> File:
     def files() -> Iterator[tuple[str, bytes]]:
-        classes, splits = export.survey()
+        classes, splits = export.classes_and_splits()
         has_splits = bool(set(splits) - {"train"}) or all(
             row.file.startswith("train/") for row in export.whole().kept()
         )

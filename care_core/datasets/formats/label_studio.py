@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from care_core.datasets import tables
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document
 from care_core.datasets.tables import records
 from care_core.datasets.tables.base import Editor, Rows, Table
@@ -15,15 +15,15 @@ from care_core.datasets.tables.headings import LABEL, plain
 _BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 
 
-def read(document: Document, scene: Scene) -> Table | None:
+def read(document: Document, context: Context) -> Table | None:
     head = document.head()
     if document.suffix == "json" and re.match(rb"\[\s*{", head) and re.search(rb'"annotations"\s*:\s*\[', head):
-        codec = scene.text(document)[1]
+        codec = context.text(document)[1]
         tasks = records.load(document, codec)
         if isinstance(tasks[0].get("data"), dict):
             return _from_tasks(tasks, codec)
-    if (b"annotation_id" in head and b"annotator" in head) or scene.options.format == "label-studio":
-        if table := tables.read(document, scene):
+    if (b"annotation_id" in head and b"annotator" in head) or context.options.format == "label-studio":
+        if table := tables.read(document, context):
             own = [at for at, name in enumerate(table.columns) if name not in _BOOKKEEPING]
             table.labels = [at for at in own if LABEL.fullmatch(plain(table.columns[at]))] or own
         return table

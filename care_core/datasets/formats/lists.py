@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from care_core.datasets.images import decoding
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.tables.base import Editor, Rows, Table, text_of
 from care_core.datasets.tables.delimited import encoder, lines
@@ -29,11 +29,11 @@ def _cells(line: str) -> list[Any]:
     return [path, rest.split() if _NUMBERS.fullmatch(rest) and " " in rest else rest]
 
 
-def read(document: Document, scene: Scene) -> Table | None:
-    forced = scene.options.format == "lists"
+def read(document: Document, context: Context) -> Table | None:
+    forced = context.options.format == "lists"
     if document.suffix not in ("txt", "lst", "list"):
         return None
-    codec = scene.text(document)[1]
+    codec = context.text(document)[1]
 
     def rows() -> Rows:
         numbered = enumerate(lines(document, codec), start=1)
@@ -43,7 +43,7 @@ def read(document: Document, scene: Scene) -> Table | None:
     if not forced and sample:
         is_table = any("\t" in text_of(label) for _, label in sample) or "\t" in sample[0][0]
         plain_paths = all(_ENDING.search(path) for path, _ in sample)
-        if is_table or not (plain_paths or any(scene.names_image(path, document) for path, _ in sample)):
+        if is_table or not (plain_paths or any(context.names_image(path, document) for path, _ in sample)):
             return None
     labels = [1] if any(label for _, (_, label) in rows()) else []
     return Table(["file", "label"], rows, {"codec": codec}, file=0, labels=labels, numbered=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import islice
 
 from care_core.datasets import tables
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.tables.base import Table, cell_at, text_of
 from care_core.datasets.tables.headings import SAMPLE_ROWS
@@ -12,10 +12,10 @@ from care_core.datasets.tables.headings import SAMPLE_ROWS
 rewrite = tables.rewrite
 
 
-def read(document: Document, scene: Scene) -> Table | None:
-    if document.suffix != "csv" or (not document.name.startswith("_classes") and scene.options.format != "roboflow"):
+def read(document: Document, context: Context) -> Table | None:
+    if document.suffix != "csv" or (not document.name.startswith("_classes") and context.options.format != "roboflow"):
         return None
-    table = tables.delimited.read(document, scene)
+    table = tables.delimited.read(document, context)
     sample = [cells for _, cells in islice(table.rows(), SAMPLE_ROWS) if any(cells)]
     classes = [
         column

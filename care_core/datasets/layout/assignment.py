@@ -13,7 +13,7 @@ from care_core.datasets.layout import class_names
 from care_core.datasets.layout.listing import NO_IMAGE, Line, Listing
 from care_core.datasets.scanning import class_folders
 from care_core.datasets.scanning.class_folders import MANIFEST, SPLIT_NAMES, ClassFolders, split_of
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import folder_of
 from care_core.errors import InputError, some
 from care_core.schemas.resources import SPLITS, Split
@@ -34,11 +34,11 @@ def _keep_nearest(listings: list[Listing]) -> list[Listing]:
     return listings
 
 
-class Placing:
+class Assignment:
     """Paths here are whole. `root` is what they share, and is taken off afterwards."""
 
-    def __init__(self, scene: Scene, listings: list[Listing]) -> None:
-        self.scene, self.listings = scene, listings
+    def __init__(self, context: Context, listings: list[Listing]) -> None:
+        self.context, self.listings = context, listings
         self.skipped: list[Skipped] = []
         self.unlisted: list[Unmatched] = []
         self.labelled = [listing for listing in listings if listing.columns.labelled]
@@ -50,7 +50,7 @@ class Placing:
     def _claim(self) -> dict[str, Line]:
         """One line for each image that has any, merged from all the rows that name it."""
         merged: dict[str, Line] = {}
-        scan = self.scene.scan
+        scan = self.context.scan
         for _, listings in groupby(self.listings, lambda listing: listing.document.uploaded):
             for listing in _keep_nearest(list(listings)):
                 for line in listing.lines:
@@ -82,18 +82,18 @@ class Placing:
         best, rest = sorted([first, second], key=lambda line: (line.label is None, not line.verified))
         splits = [split for split in (first.split, second.split) if split]
         if len(set(splits)) > 1:
-            self.scene.notes.append("Some images are listed in two splits, and are kept in the held-out one.")
+            self.context.notes.append("Some images are listed in two splits, and are kept in the held-out one.")
         split = max(splits, key=SPLITS.index, default=None)
         verified = best.verified or (rest.verified and rest.label in (None, best.label))
         return best._replace(split=split, verified=verified, group=best.group or rest.group)
 
     def _usable(self) -> list[str]:
         """The images that the dataset consists of. A backup beside class folders is no part of it."""
-        scene, containers = self.scene, self.scene.scan.containers
-        loose = list(scene.loose_images())
+        context, containers = self.context, self.context.scan.containers
+        loose = list(context.loose_images())
         used = {name for name, paths in containers.items() if any(path in self.lines for path in paths)}
         if used and not any(path in self.lines for path in loose):
-            if scene.has_class_folders and not scene.options.format:
+            if context.has_class_folders and not context.options.format:
                 raise InputError(
                     f"The dataset has class folders, and also images inside {some(used)}. Say which to read, with "
                     f"format=folders or format={self.listings[0].layout}."
@@ -101,25 +101,25 @@ class Placing:
             self.skipped += [Skipped(path, "beside the files that hold the dataset's images") for path in loose]
             loose = []
         if not loose:
-            explained = {skip.file for skip in scene.scan.skipped} | scene.scan.documents.keys()
+            explained = {skip.file for skip in context.scan.skipped} | context.scan.documents.keys()
             used = {
                 name
                 for name in containers
                 if containers[name] or any(path.startswith(f"{name}/") for path in explained)
             }
-        scene.scan.leave_out(containers.keys() - used)
+        context.scan.leave_out(containers.keys() - used)
         return sorted([*loose, *(path for name in used for path in containers[name])])
 
     def _class_folders(self) -> ClassFolders | None:
         """The folders, if they are the classes: there are no other labels, or those are the folders' names."""
         if self.labelled:
             labels = {line.label for line in self.lines.values() if line.label}
-            shared = labels & {self.scene.folder_label(path) for path in self.paths}
-            return self.scene.folders if self.scene.has_class_folders and 2 * len(shared) >= len(labels) else None
+            shared = labels & {self.context.folder_label(path) for path in self.paths}
+            return self.context.folders if self.context.has_class_folders and 2 * len(shared) >= len(labels) else None
         return self._from_manifest() or class_folders.recognise(self.paths)
 
     def _from_manifest(self) -> ClassFolders | None:
-        for path, document in self.scene.scan.documents.items():
+        for path, document in self.context.scan.documents.items():
             if document.name == MANIFEST and all(image.startswith(folder_of(path)) for image in self.paths):
                 try:
                     manifest = json.loads(document.read())
@@ -127,7 +127,7 @@ class Placing:
                     splits: dict[str, Split] = {split: split for split in SPLITS} if manifest["splits"] else {}
                 except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
                     raise InputError(f"{path!r} is damaged ({error!r}). Remove it to use the folders' names.") from None
-                self.scene.reasons[path] = "read as the names of the classes"
+                self.context.reasons[path] = "read as the names of the classes"
                 return ClassFolders(folder_of(path), splits, names)
         return None
 
@@ -135,11 +135,11 @@ class Placing:
         """The folders that wrap everything: the images, their tables, and the paths as the tables give them."""
         if not self.labelled and self.folders:
             return self.folders.root
-        containers = self.scene.scan.containers
+        containers = self.context.scan.containers
         inside = [
             one.document.path
             for one in self.listings
-            if self.scene.scan.documents.get(one.document.path) is one.document
+            if self.context.scan.documents.get(one.document.path) is one.document
         ]
         shared = [*self.paths[:1], *self.paths[-1:], *(path for path in inside if path not in containers)]
         shared += [self.folders.root] if self.folders else []
@@ -151,7 +151,7 @@ class Placing:
         return folder_of(root[:-1]) if root[:-1].rpartition("/")[2].lower() in SPLIT_NAMES else root
 
     def entries(self) -> Iterator[Entry]:
-        scene, labels = self.scene, {line.label for line in self.lines.values()}
+        context, labels = self.context, {line.label for line in self.lines.values()}
         # Lists such as ImageNet-LT's pick a dataset out of a larger collection.
         splits = {one.document.split for one in self.labelled if one.layout == "lists"}
         only_listed = "train" in splits or (None in splits and not self.folders)
@@ -163,7 +163,7 @@ class Placing:
         def split_in(folder: str) -> Split:
             parts = folder.removeprefix(self.root).split("/")[:-1]
             # A class folder called `test tube` is no split, nor is `test` if that is a label.
-            if parts and parts[-1] == scene.folder_label(folder) and scene.has_class_folders:
+            if parts and parts[-1] == context.folder_label(folder) and context.has_class_folders:
                 parts = parts[:-1] if parts[-1] in labels or parts[-1].lower() not in SPLIT_NAMES else parts
             return next(filter(None, map(split_of, parts)), "train")
 
@@ -183,9 +183,9 @@ class Placing:
                 label = line.label
             split = (line and line.split) or (place[0] if place else split_in(folder_of(path)))
             marks = (line.verified and label is not None, line.group) if line else ()
-            yield Entry(path.removeprefix(self.root), split, label, *scene.scan.images[path], *marks)
+            yield Entry(path.removeprefix(self.root), split, label, *context.scan.images[path], *marks)
         if revised:
-            scene.notes.append(
+            context.notes.append(
                 f"The table and the folders disagree on {revised:,} of the labels. The table is used; format=folders "
                 "ignores one inside the dataset."
             )
@@ -194,10 +194,10 @@ class Placing:
         """The class of each folder's name."""
         if not self.folders:
             return {}
-        shards = {name.rpartition("/")[2] for name in self.scene.scan.containers}
+        shards = {name.rpartition("/")[2] for name in self.context.scan.containers}
         places = filter(None, map(self.folders.place, self.paths))
         counts = Counter(label for _, label in places if label and label not in shards)
-        if self.scene.options.class_names and counts and all(map(class_names.WHOLE_NUMBER.fullmatch, counts)):
-            return class_names.named(counts, class_names.distinct(self.scene.options.class_names), "class_names")
+        if self.context.options.class_names and counts and all(map(class_names.WHOLE_NUMBER.fullmatch, counts)):
+            return class_names.named(counts, class_names.distinct(self.context.options.class_names), "class_names")
         spellings = {composed(label): label for label in labels if label}
         return {label: spellings.setdefault(composed(label), label) for label in counts}

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 from care_core.datasets.contents import composed, storable
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.errors import InputError, some
 
@@ -30,9 +30,9 @@ def names_files(documents: Iterable[Document]) -> list[Document]:
     return [item[-1] for item in sorted(found, key=lambda item: item[:3])]
 
 
-def read_names(document: Document, scene: Scene) -> dict[int, str]:
+def read_names(document: Document, context: Context) -> dict[int, str]:
     """One name to a line, counted from 0 unless the lines are numbered."""
-    names = [line.strip() for line in re.split(r"[\r\n]+", scene.text(document)[0]) if line.strip()]
+    names = [line.strip() for line in re.split(r"[\r\n]+", context.text(document)[0]) if line.strip()]
     numbered = [found for name in names if (found := re.fullmatch(r"([0-9]{1,9})[\s:,]+(.+)", name))]
     for first in (0, 1):
         if [int(found[1]) for found in numbered] == list(range(first, first + len(names))):

@@ -9,7 +9,7 @@ from itertools import islice
 from care_core.datasets.images.decoding import without_suffix
 from care_core.datasets.layout.class_names import WHOLE_NUMBER
 from care_core.datasets.scanning.class_folders import split_of
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, NotLabelsError
 from care_core.datasets.tables import headings
 from care_core.datasets.tables.base import Table, cell_at, text_of
@@ -55,10 +55,10 @@ def column_named(table: Table, name: str | None) -> int | None:
     return int(name) - 1 if re.fullmatch(r"[1-9][0-9]{0,5}", name) and int(name) <= len(table.columns) else None
 
 
-def find_columns(table: Table, document: Document, scene: Scene) -> Columns:
+def find_columns(table: Table, document: Document, context: Context) -> Columns:
     """All but the label, which depends on the other tables."""
-    options = scene.options
-    columns = Columns(_file_column(table, document, scene) if table.file is None else table.file)
+    options = context.options
+    columns = Columns(_file_column(table, document, context) if table.file is None else table.file)
     taken = {columns.file, column_named(table, options.label_column), *(table.labels or [] if table.one_hot else [])}
 
     def mark(option: str | None, pattern: re.Pattern[str]) -> int | None:
@@ -75,21 +75,23 @@ def find_columns(table: Table, document: Document, scene: Scene) -> Columns:
         values = {text_of(cell_at(cells, columns.split)) for _, cells in table.rows()} - {""}
         if not any(map(split_of, values)):
             if values and plain(table.columns[columns.split]) == "split":
-                scene.notes.append(f"The split column of {document.path!r} is not used: {some(values)} are not splits.")
+                context.notes.append(
+                    f"The split column of {document.path!r} is not used: {some(values)} are not splits."
+                )
             columns.split = None
     return columns
 
 
-def _file_column(table: Table, document: Document, scene: Scene) -> int:
-    if scene.options.file_column:
-        if (given := column_named(table, scene.options.file_column)) is None:
-            raise NotLabelsError(f"it has no column {scene.options.file_column!r}, only {some(table.columns, 20)}")
+def _file_column(table: Table, document: Document, context: Context) -> int:
+    if context.options.file_column:
+        if (given := column_named(table, context.options.file_column)) is None:
+            raise NotLabelsError(f"it has no column {context.options.file_column!r}, only {some(table.columns, 20)}")
         return given
     sample = [cells for _, cells in islice(table.rows(), headings.SAMPLE_ROWS)]
-    hints, found, ranks = scene.hints(document), {}, {}
+    hints, found, ranks = context.hints(document), {}, {}
     for at, name in enumerate(table.columns[:_MOST_COMPARED]):
         cells = [text_of(cell_at(cells, at)).strip() for cells in sample]
-        matches = {cell: match[0].path for cell in set(cells) if cell and (match := scene.matcher.find(cell, hints))}
+        matches = {cell: match[0].path for cell in set(cells) if cell and (match := context.matcher.find(cell, hints))}
         found[at] = [matches.get(cell) for cell in cells], len(matches)
         has_suffix = any(without_suffix(cell) != cell for cell in matches or cells)
         heading = plain(name)
@@ -113,37 +115,37 @@ def _free(table: Table, columns: Columns) -> list[int]:
     return [at for at in (range(len(table.columns)) if table.labels is None else table.labels) if at not in taken]
 
 
-def declared_labels(table: Table, columns: Columns, scene: Scene) -> list[int]:
+def declared_labels(table: Table, columns: Columns, context: Context) -> list[int]:
     """The columns that an option, the format or a heading calls the label."""
     free = _free(table, columns)
     if table.one_hot or (table.labels is not None and table.file is not None):
         return free
     known = [at for at in free if at in table.names or headings.LABEL.fullmatch(plain(table.columns[at]))]
-    if scene.options.label_column:
-        return [] if (given := column_named(table, scene.options.label_column)) is None else [given]
+    if context.options.label_column:
+        return [] if (given := column_named(table, context.options.label_column)) is None else [given]
     return free if table.exact and table.labels is not None else known
 
 
-def settle_label(table: Table, columns: Columns, candidates: list[int], document: Document, scene: Scene) -> None:
+def settle_label(table: Table, columns: Columns, candidates: list[int], document: Document, context: Context) -> None:
     """Takes the one candidate, or the best of several that say the same."""
     if table.one_hot:
         columns.hot = candidates
         return
-    if scene.options.label_column:
+    if context.options.label_column:
         known = [at for at in _free(table, columns) if headings.LABEL.fullmatch(plain(table.columns[at]))]
         columns.label = candidates[0]
         columns.twins = [at for at in known if at != columns.label and _are_twins(table, at, columns.label)]
         return
     if len(candidates) > 1:
-        values = _values(table, candidates, _named_rows(table, columns, document, scene))
+        values = _values(table, candidates, _named_rows(table, columns, document, context))
         candidates = [at for at in candidates if values[at].keys() - {""}] or candidates[:1]
         numeric = {at: all(WHOLE_NUMBER.fullmatch(value) for value in values[at] if value) for at in candidates}
-        candidates.sort(key=lambda at: (at not in table.names, numeric[at] != bool(scene.options.class_names)))
+        candidates.sort(key=lambda at: (at not in table.names, numeric[at] != bool(context.options.class_names)))
     label, *twins = candidates
     if not all(_are_twins(table, at, label) for at in twins):
         raise InputError(
             f"In {document.path!r}, {some((table.columns[at] for at in candidates), 20)} could each be the label. "
-            f"Give one as label_column{', or use the class folders with format=folders' * scene.has_class_folders}."
+            f"Give one as label_column{', or use the class folders with format=folders' * context.has_class_folders}."
         )
     columns.label, columns.twins = label, twins
 
@@ -159,11 +161,11 @@ def _are_twins(table: Table, one: int, other: int) -> bool:
     return all(a == b for a, b in pairs) or (len(pairs) == len(sides[0]) == len(sides[1]) and numeric[0] != numeric[1])
 
 
-def _named_rows(table: Table, columns: Columns, document: Document, scene: Scene) -> dict[int, str]:
+def _named_rows(table: Table, columns: Columns, document: Document, context: Context) -> dict[int, str]:
     """The image of each row that has one. Totals and remarks below a table say nothing about its columns."""
-    hints = scene.hints(document)
+    hints = context.hints(document)
     names = ((number, text_of(cell_at(cells, columns.file))) for number, cells in table.rows())
-    return {number: found[0].path for number, name in names if name and (found := scene.matcher.find(name, hints))}
+    return {number: found[0].path for number, name in names if name and (found := context.matcher.find(name, hints))}
 
 
 def _values(table: Table, columns: Iterable[int], rows: Collection[int]) -> dict[int, Counter[str]]:
@@ -176,17 +178,17 @@ def _values(table: Table, columns: Iterable[int], rows: Collection[int]) -> dict
     return values
 
 
-def _lies_beside_class_folders(named: Collection[str], scene: Scene) -> bool:
+def _lies_beside_class_folders(named: Collection[str], context: Context) -> bool:
     """`images` and `masks` look like classes too, but then the table names just one of them, and most of that."""
-    spanned = set(map(scene.folder_label, named)) & scene.folder_classes
-    return scene.has_class_folders and (
-        len(spanned) > 1 or 4 * len(named) < len(scene.scan.images) or bool(scene.folders.splits)
+    spanned = set(map(context.folder_label, named)) & context.folder_classes
+    return context.has_class_folders and (
+        len(spanned) > 1 or 4 * len(named) < len(context.scan.images) or bool(context.folders.splits)
     )
 
 
-def guess_label(table: Table, columns: Columns, document: Document, scene: Scene) -> None:
+def guess_label(table: Table, columns: Columns, document: Document, context: Context) -> None:
     """Where no heading says which column is the label, looks at what the columns hold."""
-    if not (free := _free(table, columns)) or not (images := _named_rows(table, columns, document, scene)):
+    if not (free := _free(table, columns)) or not (images := _named_rows(table, columns, document, context)):
         return
     values = _values(table, free, images)
     free = [at for at in free if values[at].keys() - {""} and not _DESCRIPTIVE.fullmatch(plain(table.columns[at]))]
@@ -199,15 +201,15 @@ def guess_label(table: Table, columns: Columns, document: Document, scene: Scene
     ]
     candidates = [at for at in candidates if len(values[at]) > 1] or candidates
     candidates = [at for at in candidates if len(values[at]) < len(images)] or candidates
-    if _lies_beside_class_folders(images.values(), scene) and (columns.marked or not document.uploaded):
+    if _lies_beside_class_folders(images.values(), context) and (columns.marked or not document.uploaded):
         # The folders are the labels, unless one column is a revision of them.
         revisions = [
             at
             for at in candidates
-            if 2 * sum(values[at][name] for name in values[at].keys() & scene.folder_classes) > len(images)
+            if 2 * sum(values[at][name] for name in values[at].keys() & context.folder_classes) > len(images)
         ]
         candidates, is_one_hot = revisions if len(revisions) == 1 else [], False
     if is_one_hot and set(candidates) <= set(flags):
         columns.hot = flags
     elif candidates:
-        settle_label(table, columns, candidates, document, scene)
+        settle_label(table, columns, candidates, document, context)

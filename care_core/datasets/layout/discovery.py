@@ -11,7 +11,7 @@ from care_core.datasets.layout import class_names, webdataset
 from care_core.datasets.layout.class_names import WHOLE_NUMBER
 from care_core.datasets.layout.columns import column_named, declared_labels, find_columns, guess_label, settle_label
 from care_core.datasets.layout.listing import Listing
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import CORRECTED, DamagedError, Document, NotLabelsError
 from care_core.datasets.tables.base import Table
 from care_core.errors import InputError, some
@@ -24,93 +24,93 @@ _SIDECARS = "the files beside the images"
 _WITHOUT_TABLE = ("folders", "parquet", "webdataset")
 
 
-def discover(scene: Scene, uploaded: Document | None) -> list[Listing]:
-    """Every table that names images. Each file's fate goes into `scene.reasons`."""
-    listings = _read_all(scene, uploaded)
-    _check_options(scene, listings)
+def discover(context: Context, uploaded: Document | None) -> list[Listing]:
+    """Every table that names images. Each file's fate goes into `context.reasons`."""
+    listings = _read_all(context, uploaded)
+    _check_options(context, listings)
     tables = {listing.document.path for listing in listings}
-    names_files = [one for one in class_names.names_files(scene.scan.documents.values()) if one.path not in tables]
+    names_files = [one for one in class_names.names_files(context.scan.documents.values()) if one.path not in tables]
     for listing in listings:
-        _name_classes(scene, listing, names_files)
-        listing.check_joined(scene.options.class_names)
+        _name_classes(context, listing, names_files)
+        listing.check_joined(context.options.class_names)
     counts = Counter(line.label for listing in listings for line in listing.lines if line.label)
     exact = {label for one in listings if one.table.exact or one.names for label in one.labels()}
     classes, notes = class_names.merge_spellings(counts, exact)
-    scene.notes += notes
+    context.notes += notes
     for listing in listings:
         listing.rename(classes)
-        if codec := scene.legacy.get(listing.document.path):
-            scene.notes.append(f"{listing.document.path!r} is not Unicode. If {codec} garbles it, give its encoding.")
+        if codec := context.legacy.get(listing.document.path):
+            context.notes.append(f"{listing.document.path!r} is not Unicode. If {codec} garbles it, give its encoding.")
     return listings
 
 
-def _read_all(scene: Scene, uploaded: Document | None) -> list[Listing]:
+def _read_all(context: Context, uploaded: Document | None) -> list[Listing]:
     """An uploaded table takes the place of the dataset's own, unless it only marks their labels."""
-    given = list(_recognised(scene, uploaded)) if uploaded else []
-    found = iter(()) if scene.options.format == "folders" else _found(scene)
+    given = list(_recognised(context, uploaded)) if uploaded else []
+    found = iter(()) if context.options.format == "folders" else _found(context)
     for one in given:
         has_marks = (one.columns.verified, one.columns.group) != (None, None)
-        if has_marks and not declared_labels(one.table, one.columns, scene):
-            own = _read(scene, found)
-            return _read(scene, given, guess=not any(listing.columns.labelled for listing in own)) + own
-    given = _read(scene, given)
-    return given if any(one.columns.labelled for one in given) else given + _read(scene, found)
+        if has_marks and not declared_labels(one.table, one.columns, context):
+            own = _read(context, found)
+            return _read(context, given, guess=not any(listing.columns.labelled for listing in own)) + own
+    given = _read(context, given)
+    return given if any(one.columns.labelled for one in given) else given + _read(context, found)
 
 
 @contextmanager
-def _excusing(scene: Scene, document: Document) -> Iterator[None]:
+def _excusing(context: Context, document: Document) -> Iterator[None]:
     """A file that gives no labels is skipped, unless it was plainly meant to give them."""
     try:
         yield
     except NotLabelsError as error:
         is_damaged = isinstance(error, DamagedError)
-        is_meant = _MEANT_AS_LABELS.search(document.name) and not scene.has_class_folders
+        is_meant = _MEANT_AS_LABELS.search(document.name) and not context.has_class_folders
         if document.uploaded or (is_damaged and is_meant):
             raise InputError(f"{document.path!r} cannot be read as labels: {error}.") from None
-        scene.reasons[document.path] = f"{NOT_LABELS}: {error}"
+        context.reasons[document.path] = f"{NOT_LABELS}: {error}"
         if is_damaged or (is_meant and not class_names.names_files([document])):
-            scene.notes.append(f"{document.path!r} is not used: {error}.")
+            context.notes.append(f"{document.path!r} is not used: {error}.")
 
 
-def _listing(scene: Scene, layout: Layout, document: Document, table: Table) -> Listing:
-    return Listing(layout, document, table, find_columns(table, document, scene))
+def _listing(context: Context, layout: Layout, document: Document, table: Table) -> Listing:
+    return Listing(layout, document, table, find_columns(table, document, context))
 
 
-def _recognised(scene: Scene, document: Document) -> Iterator[Listing]:
+def _recognised(context: Context, document: Document) -> Iterator[Listing]:
     # A format with no table of its own says nothing about one that is uploaded.
-    chosen = None if document.uploaded and scene.options.format in _WITHOUT_TABLE else scene.options.format
-    with _excusing(scene, document):
+    chosen = None if document.uploaded and context.options.format in _WITHOUT_TABLE else context.options.format
+    with _excusing(context, document):
         for layout, reader in READERS.items():
-            if chosen in (None, layout) and (table := reader.read(document, scene)):
-                yield _listing(scene, layout, document, table)
+            if chosen in (None, layout) and (table := reader.read(document, context)):
+                yield _listing(context, layout, document, table)
                 return
         if chosen:
             raise NotLabelsError(f"it is not in the format {chosen}")
         raise NotLabelsError("its format is unknown. A table can be .csv, .xlsx, .jsonl or .parquet")
 
 
-def _found(scene: Scene) -> Iterator[Listing]:
-    documents, beside = scene.scan.documents, webdataset.sidecars(scene)
+def _found(context: Context) -> Iterator[Listing]:
+    documents, beside = context.scan.documents, webdataset.sidecars(context)
     sidecars = {document.path for paths in beside.values() for document in paths}
-    if beside and scene.options.format in (None, "webdataset"):
-        yield _listing(scene, "webdataset", Document(_SIDECARS, lambda *_: b"", 0, 0), webdataset.read(beside))
+    if beside and context.options.format in (None, "webdataset"):
+        yield _listing(context, "webdataset", Document(_SIDECARS, lambda *_: b"", 0, 0), webdataset.read(beside))
     # A folder of boxes or captions has a file for each image, and trying every one as a table would take minutes.
     rest = (one for path, one in documents.items() if path not in sidecars and one.suffix in ("txt", "xml", "json"))
-    namesakes = {one.path for one in rest if scene.names_image(one.name.rpartition(".")[0], one)}
+    namesakes = {one.path for one in rest if context.names_image(one.name.rpartition(".")[0], one)}
     sidecars |= namesakes if len(namesakes) > _MOST_NAMESAKES else set()
     originals = {document.name for document in documents.values()}
     for path in sorted(documents.keys() - sidecars):
         name = documents[path].name
         if CORRECTED in name and name.replace(CORRECTED, ".") in originals:
-            scene.reasons[path] = "the results of an earlier cleaning"
+            context.reasons[path] = "the results of an earlier cleaning"
         else:
-            yield from _recognised(scene, documents[path])
+            yield from _recognised(context, documents[path])
 
 
-def _read(scene: Scene, found: Iterable[Listing], guess: bool = True) -> list[Listing]:
+def _read(context: Context, found: Iterable[Listing], guess: bool = True) -> list[Listing]:
     # Tables without labels, such as Kaggle's test.csv, share their other columns with the one that has them.
     listings = sorted(found, key=lambda listing: listing.document.split == "test")
-    declared = [declared_labels(listing.table, listing.columns, scene) for listing in listings]
+    declared = [declared_labels(listing.table, listing.columns, context) for listing in listings]
     guessed: set[str] = set()
     kept: list[Listing] = []
     for listing, candidates in sorted(zip(listings, declared, strict=True), key=lambda pair: not pair[1]):
@@ -121,46 +121,48 @@ def _read(scene: Scene, found: Iterable[Listing], guess: bool = True) -> list[Li
             listing.verified = document.name.startswith("clean_") and any(
                 other.document.name == document.name.replace("clean_", "noisy_") for other in listings
             )
-        with _excusing(scene, document):
+        with _excusing(context, document):
             candidates = candidates or [at for at, name in enumerate(table.columns) if name in guessed]
             if candidates:
-                settle_label(table, columns, candidates, document, scene)
-            elif guess and not scene.options.label_column and not any(one.columns.labelled for one in kept):
-                guess_label(table, columns, document, scene)
+                settle_label(table, columns, candidates, document, context)
+            elif guess and not context.options.label_column and not any(one.columns.labelled for one in kept):
+                guess_label(table, columns, document, context)
                 guessed |= {table.columns[columns.label]} if columns.label is not None else set()
-            listing.read(scene)
-            _check_use(scene, listing)
+            listing.read(context)
+            _check_use(context, listing)
             kept.append(listing)
     return kept
 
 
-def _check_use(scene: Scene, listing: Listing) -> None:
+def _check_use(context: Context, listing: Listing) -> None:
     document, columns = listing.document, listing.columns
     if columns.labelled:
-        is_key = len(listing.labels()) == len(listing.lines) < len(scene.scan.images) / 2
+        is_key = len(listing.labels()) == len(listing.lines) < len(context.scan.images) / 2
         if is_key and not document.uploaded and all(line.name.strip().isdigit() for line in listing.lines):
             raise NotLabelsError("it numbers the classes, not the images")
-    elif not (columns.marked or listing.split or document.path in scene.scan.containers):
-        wanted = scene.options.label_column
+    elif not (columns.marked or listing.split or document.path in context.scan.containers):
+        wanted = context.options.label_column
         cause = f"it has no column {wanted!r}" if wanted else "no column looks like a label"
         reason = f"{cause}. Give one of {some(listing.table.columns, 20)} as label_column"
         if not document.uploaded and listing.layout != "lists" and not listing.table.columns[-1].isdigit():
-            scene.notes.append(f"{document.path!r} names images, but {reason} to use it.")
+            context.notes.append(f"{document.path!r} names images, but {reason} to use it.")
         raise NotLabelsError(reason)
     if listing.layout == "webdataset":
         used = (
-            one.path for beside in webdataset.sidecars(scene).values() for one in filter(webdataset.holds_label, beside)
+            one.path
+            for beside in webdataset.sidecars(context).values()
+            for one in filter(webdataset.holds_label, beside)
         )
-        scene.reasons |= dict.fromkeys(used, READ_AS_LABELS)
+        context.reasons |= dict.fromkeys(used, READ_AS_LABELS)
     elif not document.uploaded:
-        scene.reasons[document.path] = READ_AS_LABELS if columns.labelled else "read for its splits or marks"
+        context.reasons[document.path] = READ_AS_LABELS if columns.labelled else "read for its splits or marks"
 
 
-def _check_options(scene: Scene, listings: list[Listing]) -> None:
+def _check_options(context: Context, listings: list[Listing]) -> None:
     """An option that settles nothing is a mistake, and must not pass in silence."""
-    options = scene.options
+    options = context.options
     why = " ".join(
-        f"{path!r}: {reason}." for path, reason in list(scene.reasons.items())[:3] if reason != READ_AS_LABELS
+        f"{path!r}: {reason}." for path, reason in list(context.reasons.items())[:3] if reason != READ_AS_LABELS
     )
     if options.format not in (None, "folders") and not listings:
         raise InputError(f"The dataset has no labels in the format {options.format}. {why}".strip())
@@ -172,22 +174,22 @@ def _check_options(scene: Scene, listings: list[Listing]) -> None:
             raise InputError(f"{option}: no table that names the images has a column {name!r}. {have}".strip())
 
 
-def _name_classes(scene: Scene, listing: Listing, files: list[Document]) -> None:
+def _name_classes(context: Context, listing: Listing, files: list[Document]) -> None:
     labels, table = listing.labels(), listing.table
     numbers = {label: label.strip() for label in labels}
     if listing.columns.label is None or not all(map(WHOLE_NUMBER.fullmatch, numbers.values())):
         return
-    if scene.options.class_names:
-        source, listing.names = "class_names", class_names.distinct(scene.options.class_names)
+    if context.options.class_names:
+        source, listing.names = "class_names", class_names.distinct(context.options.class_names)
     elif listing.columns.label in table.names:
         source, listing.names = repr(listing.document.path), class_names.distinct(table.names[listing.columns.label])
     elif files and not table.exact:
-        with _excusing(scene, files[0]):
-            source, names = repr(files[0].path), class_names.read_names(files[0], scene)
+        with _excusing(context, files[0]):
+            source, names = repr(files[0].path), class_names.read_names(files[0], context)
             if not names:
                 raise DamagedError("it is empty")
             if table.numbered or not labels <= set(names.values()):
-                listing.names, scene.reasons[files[0].path] = names, "read as the names of the classes"
+                listing.names, context.reasons[files[0].path] = names, "read as the names of the classes"
     if listing.names:
         classes = class_names.named(set(numbers.values()), listing.names, source)
         listing.rename({label: classes[number] for label, number in numbers.items()})

@@ -10,7 +10,7 @@ from care_core.datasets.contents import Unmatched, storable
 from care_core.datasets.layout import class_names
 from care_core.datasets.layout.columns import Columns
 from care_core.datasets.scanning.class_folders import UNLABELLED_FOLDERS, split_of
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, NotLabelsError
 from care_core.datasets.scanning.matching import Hints
 from care_core.datasets.tables.base import Cells, Table, cell_at, text_of
@@ -50,13 +50,13 @@ class Listing:
     kinds: set[type] = field(default_factory=set)  # Of its label cells.
     twins: dict[int, dict[str, Any]] = field(default_factory=dict)  # By column, then by label cell.
 
-    def read(self, scene: Scene) -> None:
+    def read(self, context: Context) -> None:
         """Fills `lines` and `unmatched`."""
-        folder, width, shared = scene.hints(self.document).folder, len(self.table.columns), dict[str, str]()
+        folder, width, shared = context.hints(self.document).folder, len(self.table.columns), dict[str, str]()
         self.twins = {column: {} for column in self.columns.twins}
         likely = self.document.split or "train"  # Kaggle numbers the images of each split from 1.
         for count, (row, cells) in enumerate(self.table.rows(), start=1):
-            scene.limits.check_files(count)
+            context.limits.check_files(count)
             name = text_of(cell_at(cells, self.columns.file))
             if not name.strip():
                 if any(text_of(cell).strip() for cell in cells):
@@ -64,7 +64,7 @@ class Listing:
                 continue
             split = _split_named(text_of(cell_at(cells, self.columns.split)))
             hint = cell_at(cells, self.columns.label)
-            matches = scene.matcher.find(name, Hints(folder, split or likely, text_of(hint).strip()))
+            matches = context.matcher.find(name, Hints(folder, split or likely, text_of(hint).strip()))
             if len(matches) != 1:
                 several = f"several images have this name, such as {some((match.path for match in matches), 2)}"
                 self.miss(row, name, several if matches else NO_IMAGE)

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from care_core.datasets.images.decoding import without_suffix
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, folder_of
 from care_core.datasets.tables.base import Rows, Table
 
@@ -12,11 +12,11 @@ _MOST_KEYS = 200
 _MOST_BYTES = 2**20
 
 
-def sidecars(scene: Scene) -> dict[str, list[Document]]:
+def sidecars(context: Context) -> dict[str, list[Document]]:
     """By image, the files that share its name. The name ends at its last dot or, as WebDataset has it, its first."""
-    documents, found = scene.scan.documents, {}
-    for path in sorted(scene.paths) if documents else []:
-        if path not in scene.scan.images and without_suffix(path) == path:
+    documents, found = context.scan.documents, {}
+    for path in sorted(context.paths) if documents else []:
+        if path not in context.scan.images and without_suffix(path) == path:
             continue
         folder = folder_of(path)
         for stem in (path.rpartition(".")[0], folder + path[len(folder) :].partition(".")[0]):
@@ -24,7 +24,7 @@ def sidecars(scene: Scene) -> dict[str, list[Document]]:
                 found[path] = beside
                 break
     # `labels.json` beside a picture called `labels.png` is still a table.
-    return found if len(found) > min(3, len(scene.scan.images) // 2) else {}
+    return found if len(found) > min(3, len(context.scan.images) // 2) else {}
 
 
 def holds_label(document: Document) -> bool:

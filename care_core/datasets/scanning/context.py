@@ -11,7 +11,7 @@ from care_core.datasets.scanning.scan import Scan
 from care_core.errors import InputError
 
 
-class Scene:
+class Context:
     def __init__(self, scan: Scan) -> None:
         self.scan, self.options, self.limits = scan, scan.options, scan.limits
         self.notes: list[str] = []

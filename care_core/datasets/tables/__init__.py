@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.tables import delimited, excel, parquet, records
 from care_core.datasets.tables.base import Editor, Table
@@ -11,8 +11,8 @@ from care_core.datasets.tables.base import Editor, Table
 FORMATS = {suffix: module for module in (delimited, excel, records, parquet) for suffix in module.SUFFIXES}
 
 
-def read(document: Document, scene: Scene) -> Table | None:
-    return FORMATS[document.suffix].read(document, scene) if document.suffix in FORMATS else None
+def read(document: Document, context: Context) -> Table | None:
+    return FORMATS[document.suffix].read(document, context) if document.suffix in FORMATS else None
 
 
 def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterable[bytes]:

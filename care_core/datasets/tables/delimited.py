@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, NotLabelsError
 from care_core.datasets.tables.base import Editor, Rows, Table, text_of
 from care_core.datasets.tables.headings import SAMPLE_ROWS, Header, find_header
@@ -46,14 +46,14 @@ def _records(document: Document, codec: str, delimiter: str) -> Iterator[tuple[i
         raw.clear()
 
 
-def read(document: Document, scene: Scene) -> Table:
-    codec = scene.text(document)[1]
+def read(document: Document, context: Context) -> Table:
+    codec = context.text(document)[1]
     headers: dict[str, Header] = {}
     for delimiter in _DELIMITERS:
         if delimiter == " " and any(header.width > 1 for header in headers.values()):
             break
         sample = [record[:2] for record in islice(_records(document, codec, delimiter), SAMPLE_ROWS)]
-        if header := find_header(sample, document, scene):
+        if header := find_header(sample, document, context):
             headers[delimiter] = header
     if not headers:
         raise NotLabelsError("it names none of the images")

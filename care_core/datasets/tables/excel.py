@@ -10,7 +10,7 @@ from typing import Any
 from care_core.datasets.archives.streams import chunks_of, scratch_file
 from care_core.datasets.archives.zip_directory import ZipDirectory
 from care_core.datasets.archives.zip_stream import EPOCH, zip_stream
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document, NotLabelsError
 from care_core.datasets.tables.base import Editor, Rows, Table
 from care_core.datasets.tables.headings import SAMPLE_ROWS, find_header
@@ -29,20 +29,20 @@ def _rows(sheet: Any) -> Rows:
         raise DamagedError(f"the workbook is damaged ({error})") from None
 
 
-def read(document: Document, scene: Scene) -> Table:
+def read(document: Document, context: Context) -> Table:
     from openpyxl import load_workbook
 
     try:
         size = 0
         for part in ZipDirectory(lambda at, size: document.read_at(document.offset + at, size), document.size):
-            scene.scan.spend(part.file_size, files=1)
-            scene.limits.check_table(document.path, size := size + part.file_size)
+            context.scan.spend(part.file_size, files=1)
+            context.limits.check_table(document.path, size := size + part.file_size)
         sheets = load_workbook(document.open(), read_only=True, data_only=True).worksheets
     except CareError:
         raise
     except Exception as error:
         raise DamagedError(f"it is not a whole Excel workbook ({error})") from None
-    headers = {sheet: find_header(list(islice(_rows(sheet), SAMPLE_ROWS)), document, scene) for sheet in sheets}
+    headers = {sheet: find_header(list(islice(_rows(sheet), SAMPLE_ROWS)), document, context) for sheet in sheets}
     found = {sheet: header for sheet, header in headers.items() if header}
     found = {sheet: header for sheet, header in found.items() if header.matches} or found
     if not found:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from care_core.datasets.images.decoding import without_suffix
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.tables.base import Cells, cell_at, text_of
 
@@ -32,19 +32,19 @@ class Header(NamedTuple):
     columns: list[str]
 
 
-def find_header(sample: Sequence[tuple[int, Cells]], document: Document, scene: Scene) -> Header | None:
+def find_header(sample: Sequence[tuple[int, Cells]], document: Document, context: Context) -> Header | None:
     """Looks past titles and blank rows, to the last row of headings above the first that names an image."""
     rows = [(number, [text_of(cell).strip() for cell in cells]) for number, cells in sample]
     width = max((len(cells) for _, cells in rows), default=0)
     hits = [
-        [at for at, (_, cells) in enumerate(rows) if scene.names_image(text_of(cell_at(cells, column)), document)]
+        [at for at, (_, cells) in enumerate(rows) if context.names_image(text_of(cell_at(cells, column)), document)]
         for column in range(min(width, _SAMPLE_COLUMNS))
     ]
     column = max(range(len(hits)), key=lambda column: len(hits[column]), default=0)
     found = hits[column] if hits else []
     example = rows[found[0]][1][column] if found else ""
     are_ids = without_suffix(example) == example
-    given = {plain(name) for name in (scene.options.file_column, scene.options.label_column) if name}
+    given = {plain(name) for name in (context.options.file_column, context.options.label_column) if name}
 
     def known(cells: list[str]) -> int:
         words = [word for word in map(plain, cells) if word and not word.isdigit()]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document
 from care_core.datasets.tables.base import Editor, Rows, Table, text_of
 
@@ -24,7 +24,7 @@ def _features(schema: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         return {}, {}
 
 
-def read(document: Document, scene: Scene) -> Table:
+def read(document: Document, context: Context) -> Table:
     import pyarrow as pa
 
     from care_core.datasets.scanning import embedded
@@ -34,15 +34,15 @@ def read(document: Document, scene: Scene) -> Table:
         schema = file.schema_arrow
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise DamagedError(f"it is not a whole Parquet file ({error})") from None
-    scene.scan.spend(size := embedded.unpacked_size(file))
-    scene.limits.check_table(document.path, size)
+    context.scan.spend(size := embedded.unpacked_size(file))
+    context.limits.check_table(document.path, size)
 
     def rows() -> Rows:
         number = size = 0
         try:
             for batch in embedded.batches(file):
-                scene.limits.check_table(document.path, size := size + batch.nbytes)
-                scene.scan.foresee(size)
+                context.limits.check_table(document.path, size := size + batch.nbytes)
+                context.scan.foresee(size)
                 for cells in zip(*map(_values, batch.columns), strict=True):
                     yield (number := number + 1), cells
         except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -52,7 +52,7 @@ def read(document: Document, scene: Scene) -> Table:
     names = {at: [*map(text_of, features[name]["names"])] for at, name in enumerate(schema.names) if name in features}
     metadata = schema.metadata or {}
     table = Table(schema.names, rows, names=names, exact=EXACT in metadata)
-    if document.path in scene.scan.containers and not document.uploaded:
+    if document.path in context.scan.containers and not document.uploaded:
         table.file = schema.names.index(metadata[embedded.IMAGE_COLUMN].decode())
         table.form = {"images": table.file}
     return table

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
-from care_core.datasets.scanning.context import Scene
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document, NotLabelsError
 from care_core.datasets.tables.base import MAX_COLUMNS, Editor, Table
 from care_core.datasets.tables.delimited import lines
@@ -48,13 +48,13 @@ def _whole(value: Any) -> list[tuple[int, Any]]:
     return list(enumerate(items, start=1))
 
 
-def read(document: Document, scene: Scene) -> Table:
+def read(document: Document, context: Context) -> Table:
     head = document.head()
     by_line = not head.startswith(b"[") and bool(document.suffix != "json" or re.search(rb"}[ \t]*[\r\n]\s*{", head))
     # Other JSON, such as a large file of boxes, is not even parsed.
     if not by_line and not re.match(rb'\[\s*{|{\s*"[^"]*"\s*:\s*+(?!\[\s*[{\[]|{)', head):
         raise NotLabelsError("it is neither a list of records nor a map from files to labels")
-    codec = scene.text(document)[1]
+    codec = context.text(document)[1]
     whole = [] if by_line else _whole(load(document, codec))
 
     def records() -> Iterator[tuple[int, dict[str, Any]]]:

@@ -98,7 +98,7 @@ def _image(frame: Frame, label: str | None, data: bytes) -> bytes:
 
 
 def write(export: Export) -> File:
-    classes, splits = export.survey()
+    classes, splits = export.classes_and_splits()
     if unfit := [name for name in classes if NOT_IN_XML.search(name)]:
         raise ConflictError(f"XML cannot hold the control characters in {some(unfit)}. Rename them with class_map.")
 

@@ -19,7 +19,7 @@ def _labels(classes: list[str], targets: Spool) -> Iterator[bytes]:
 
 def write(export: Export) -> File:
     def files() -> Iterator[tuple[str, bytes | Iterable[bytes]]]:
-        classes, splits = export.survey()
+        classes, splits = export.classes_and_splits()
         numbers, names = {name: number for number, name in enumerate(classes)}, Names()
         folders = {split: f"{split}/" for split in splits} if set(splits) - {"train"} else {"train": ""}
         targets = {split: Spool() for split in folders}

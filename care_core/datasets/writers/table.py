@@ -8,13 +8,13 @@ from care_core.datasets.archives.zip_stream import MEDIA_TYPE, zip_stream
 from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.exporting.corrections import Changes, Corrections
 from care_core.datasets.exporting.names import Names, safe
-from care_core.datasets.exporting.stored_tables import KeptTable
+from care_core.datasets.exporting.stored_tables import StoredTable
 from care_core.datasets.scanning.documents import CORRECTED, suffix_of
 from care_core.errors import ConflictError
 from care_core.schemas.reading import EXPORT_FILES
 
 
-def _corrected(export: Export) -> Iterator[tuple[KeptTable, Corrections]]:
+def _corrected(export: Export) -> Iterator[tuple[StoredTable, Corrections]]:
     changed, dropped = {}, set()
     for row in (row for page in export.results.pages() for row in page if row.changed):
         if row.dropped:

@@ -13,7 +13,7 @@ from care_core.models.training.model import Model, Trunk
 from care_core.models.training.recipes import recipe_for
 from care_core.models.training.setup import Session
 from care_core.models.training.trainer import Trainer
-from care_core.tensors.matrices import Table, chunks
+from care_core.tensors.matrices import LazyMatrix, chunks
 
 
 def start_training(
@@ -21,7 +21,7 @@ def start_training(
     session: Session,
     name: str,
     rows: Tensor,
-    targets: Table | None,
+    targets: LazyMatrix | None,
     views: Sequence[View],
     classifiers: int = 1,
 ) -> Trainer:

@@ -13,7 +13,7 @@ from care_core.models.training.model import Model
 from care_core.models.training.recipes import recipe_for
 from care_core.models.training.setup import Session
 from care_core.tensors.frequencies import logit_adjusted_loss
-from care_core.tensors.matrices import Table
+from care_core.tensors.matrices import LazyMatrix
 
 # From each classifier's logits [K, b, C] for a part of the batch, and where that part lies, to the part's mean loss.
 Loss = Callable[[Tensor, slice], Tensor]
@@ -59,7 +59,7 @@ class Trainer:
             yield batch, inputs
             self._session.advance(len(batch))
 
-    def supervised_epoch(self, targets: Table, counts: Tensor, seen: Tensor | None = None) -> None:
+    def supervised_epoch(self, targets: LazyMatrix, counts: Tensor, seen: Tensor | None = None) -> None:
         """Trains on classes [B] or probabilities [B, C] by row, adjusted by `counts` [C].
 
         `seen` [R, C] takes the logits from the training passes.

@@ -43,7 +43,10 @@ def scenes(side=64):
 def run(features, labels, files=None, adapter=False, **columns):
     count = len(labels)
     if files:
-        columns |= {"digests": files, "looks": np.stack([pixel_statistics.measure(Picture(data)) for data in files])}
+        columns |= {
+            "digests": files,
+            "pixel_statistics": np.stack([pixel_statistics.measure(Picture(data)) for data in files]),
+        }
     plain = {"train": np.ones(count, bool), "verified": np.zeros(count, bool), "groups": np.arange(count)}
     names = [f"c{number}" for number in range(max(labels) + 1)]
     problem = pose(names, {"v": Features(features)}, {}, choose(), given=np.array(labels), **plain | columns)
@@ -180,9 +183,9 @@ def test_features_that_are_near_by_chance_are_not_copies(dims):
 def test_images_of_no_class_are_found_and_rare_classes_are_not(rate, clusters):
     features, truth, _ = blobs(dims=128)
     random = np.random.default_rng(4)
-    strangers = random.normal(size=(clusters, 128))[np.arange(50) % clusters] + random.normal(size=(50, 128))
+    outliers = random.normal(size=(clusters, 128))[np.arange(50) % clusters] + random.normal(size=(50, 128))
     labels = np.concatenate([corrupt(truth, rate), random.integers(8, size=50)])
-    result = relabel(labels, np.concatenate([features, strangers]))
+    result = relabel(labels, np.concatenate([features, outliers]))
     rows = np.array(list(found(result, "no_class")))
     assert (rows >= len(truth)).sum() >= (48 if clusters == 1 else 30)
     assert (result.actions[len(truth) :] == "relabel").sum() <= (0 if clusters == 1 else 2)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from torch.nn.functional import normalize
 
 from care_core.cleaning.experts import linear, neighbours, residuals
-from care_core.cleaning.experts.base import Lesson
+from care_core.cleaning.experts.base import Targets
 from care_core.cleaning.problem import Problem, View
 from care_core.tensors.matrices import Sparse
 from care_core.tensors.nearest import Nearest
@@ -41,7 +41,7 @@ def test_among_many_classes_the_linear_expert_keeps_its_order_but_lowers_its_pea
     labels = torch.tensor(truth)
     problem = Problem(list(map(str, range(60))), [view], labels, everywhere, ~everywhere, torch.arange(600))
     (expert,) = linear.build(problem)
-    scores = expert.learn(Lesson(labels))(problem.rows)
+    scores = expert.learn(Targets(labels))(problem.rows)
     plain = linear.Ridge.of_view(view, problem).scores(Sparse.one_hot(labels), labels)(problem.rows)
     assert torch.equal(scores.topk(3).indices, plain.topk(3).indices)
     high = plain > 3
@@ -58,8 +58,8 @@ def test_an_expert_never_sees_the_lesson_of_an_images_group(kind, group_count):
     labels = problem.given[problem.labelled]
     group = problem.groups[problem.labelled][0]
     altered = torch.where(problem.groups[problem.labelled] == group, (labels + 1) % 3, labels)
-    lessons = [Lesson(each if kind is neighbours else labels, Sparse.one_hot(each)) for each in (labels, altered)]
-    before, after = (expert.learn(lesson)(problem.rows) for lesson in lessons)
+    lessons = [Targets(each if kind is neighbours else labels, Sparse.one_hot(each)) for each in (labels, altered)]
+    before, after = (expert.learn(targets)(problem.rows) for targets in lessons)
     inside = problem.groups == group
     assert torch.allclose(normalize(before[inside]), normalize(after[inside]), atol=1e-5)
     assert not torch.allclose(normalize(before[~inside]), normalize(after[~inside]), atol=1e-5)
@@ -73,7 +73,7 @@ def test_a_strong_axis_does_not_decide_the_neighbours_vote():
     problem = Problem(["a", "b"], [View("v", normalize(features))], truth, everywhere, ~everywhere, torch.arange(200))
     (expert,) = neighbours.build(problem := problem.searched())
     plain = truth[problem.nearest.rows[:, :20]].float().mean(1).round()
-    assert (plain != truth).sum() > 10 > (expert.learn(Lesson(truth))(problem.rows).argmax(1) != truth).sum()
+    assert (plain != truth).sum() > 10 > (expert.learn(Targets(truth))(problem.rows).argmax(1) != truth).sum()
 
 
 @given(st.integers(0, 10**6), st.integers(1, 20))
@@ -93,8 +93,8 @@ def test_surprises_spread_to_similar_images_that_had_none():
     view, everywhere = View("v", normalize(torch.tensor(features).float())), torch.ones(180, dtype=torch.bool)
     problem = Problem(["a", "b"], [view], torch.arange(180) % 2, everywhere, ~everywhere, torch.arange(180))
     (expert,) = residuals.build(problem)
-    assert not expert.learn(Lesson(problem.given))(problem.rows).any()
+    assert not expert.learn(Targets(problem.given))(problem.rows).any()
     steps = torch.zeros(180, 2)
     steps[:20] = torch.tensor([-0.5, 0.5])
-    scores = expert.learn(Lesson(problem.given, Sparse.greatest(steps, 2)))(problem.rows)[:, 1]
+    scores = expert.learn(Targets(problem.given, Sparse.greatest(steps, 2)))(problem.rows)[:, 1]
     assert scores[20:60].min() > max(0, scores[kinds > 0].max())

@@ -10,7 +10,7 @@ from care_core import relabel
 from care_core.cleaning.calibrated import fitting
 from care_core.cleaning.experts import base
 from care_core.tensors import matrices, search
-from care_core.tensors.matrices import Chances
+from care_core.tensors.matrices import Probabilities
 from tests.support import blobs, corrupt
 
 
@@ -71,7 +71,7 @@ def test_the_index_finds_what_comparing_every_pair_does(monkeypatch, group_count
 def test_short_tables_keep_the_likeliest_classes_and_the_total(classes, width, seed):
     whole = (3 * torch.randn(5, classes, generator=torch.Generator().manual_seed(seed))).softmax(1)
     rows, width = torch.arange(5), min(width, classes)
-    chances = Chances(torch.empty(5, width), torch.empty(5, width, dtype=torch.int32), classes)
+    chances = Probabilities(torch.empty(5, width), torch.empty(5, width, dtype=torch.int32), classes)
     chances.set(rows, whole)
     dense = chances.dense(rows)
     assert torch.equal(dense.topk(width).values, whole.topk(width).values)

@@ -9,7 +9,7 @@ from care_core.cleaning import constants
 from care_core.cleaning.calibrated.changes import held_back
 from care_core.cleaning.problem import Problem
 from care_core.errors import InputError
-from care_core.tensors.matrices import Chances
+from care_core.tensors.matrices import Probabilities
 from tests.support import blobs, corrupt
 
 
@@ -114,7 +114,7 @@ def test_copies_in_one_of_the_users_groups_do_not_vouch_for_each_other():
 
 
 def chances(rows):
-    table = Chances.empty(torch.zeros(len(rows)), 2)
+    table = Probabilities.empty(torch.zeros(len(rows)), 2)
     table.set(torch.arange(len(rows)), torch.tensor([[1 - share, share] for share in rows]))
     return table
 

@@ -22,9 +22,9 @@ def test_a_cell_of_the_grid_holds_what_its_reading_gives(seed, item_count, copyi
     log_p, annotations = annotations.pool(pooled(weights, scores))
     kinds = [Noise(pattern, dependence=dependence, copying=copying) for dependence in (0, 0.3)]
     grid = score_grid(weights, kinds, log_p, annotations, torch.full((40,), -1))
-    reading = grid.reading(cell := cell % grid.rates.numel())
-    posterior = reading.posterior(scores, annotations)
-    joint = (reading.sharpness * log_p).log_softmax(1) + reading.noise.log_likelihood(log_p, annotations)
+    hypothesis = grid.hypothesis(cell := cell % grid.rates.numel())
+    posterior = hypothesis.posterior(scores, annotations)
+    joint = (hypothesis.sharpness * log_p).log_softmax(1) + hypothesis.noise.log_likelihood(log_p, annotations)
     assert torch.allclose(posterior.sum(1), torch.ones(40), atol=1e-4)
     assert grid.log_likelihood.flatten()[cell] == pytest.approx(float(joint.logsumexp(1).sum()), rel=1e-3)
     right = posterior.gather(1, annotations.labels[:, None]).mean()

@@ -9,13 +9,15 @@ import torch
 from PIL import Image
 
 from benchmarks.harness.samples import COLOURS, encoded
-from care_core.cleaning.methods import Features, clean, pose
+from care_core.arrays.pipeline import run_stages
+from care_core.cleaning.building import build_problem
 from care_core.encoders.devices import choose
 from care_core.encoders.loading import load_encoder
 from care_core.models.training.model import Model
 from care_core.models.training.pixels import Pixels
-from care_core.models.training.setup import Session
+from care_core.models.training.setup import Setup
 from care_core.schemas.config import JobConfig
+from care_core.tensors.views import Features
 
 TRUTH = np.arange(48) % 3
 # So faint that no probability is near 1, where every model would agree with every other.
@@ -47,11 +49,9 @@ def train(path, names, class_map=(), **options):
             np.concatenate([encoder.embed_images(part) for part in np.split(np.stack(resized), 3)])
         )
     columns = {"given": TRUTH, "train": np.ones(48, bool), "verified": np.zeros(48, bool), "groups": np.arange(48)}
-    problem = pose(list(COLOURS), features, {}, encoders[0].compute, **columns)
-    session = Session(
-        JobConfig(epochs=3, batch_size=16, **options), pixels=Pixels(encoders[0], lambda row, _: images[row])
-    )
-    model = clean(problem, session).model
+    problem = build_problem(list(COLOURS), features, {}, encoders[0].compute, **columns)
+    setup = Setup(JobConfig(epochs=3, batch_size=16, **options), pixels=Pixels(encoders[0], lambda row, _: images[row]))
+    model = run_stages(problem, setup).model
     preprocessing, checksums = (
         {each.name: getattr(each, fact) for each in encoders} for fact in ("preprocessing", "checksum")
     )

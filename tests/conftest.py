@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import signal
@@ -6,6 +5,7 @@ import signal
 import pytest
 from hypothesis import settings as hypothesis_settings
 
+from benchmarks.harness.samples import clip_folder
 from care_core.datasets.images.pixel_limit import lift_pillows_limit
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store
@@ -53,18 +53,4 @@ def model_dir(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_clip(model_dir):
     """The name of an untrained CLIP in a local folder: enough to tell colours apart, and to test the plumbing."""
-    import open_clip
-    import torch
-    from safetensors.torch import save_file
-
-    config = {
-        "embed_dim": 32,
-        "vision_cfg": {"image_size": 32, "layers": 1, "width": 64, "patch_size": 16},
-        "text_cfg": {"context_length": 16, "vocab_size": 49408, "width": 16, "heads": 1, "layers": 1},
-    }
-    folder = model_dir / "tiny-clip"
-    folder.mkdir()
-    torch.manual_seed(0)
-    save_file(open_clip.CLIP(**config).state_dict(), folder / "open_clip_model.safetensors")
-    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
-    return f"open_clip:dir={folder}"
+    return clip_folder(model_dir / "tiny-clip")

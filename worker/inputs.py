@@ -14,13 +14,13 @@ from care_core.cleaning.problem import UNLABELLED
 from care_core.datasets.contents import composed
 from care_core.datasets.ingest import Entry
 from care_core.errors import InputError, some
-from care_core.schemas.config import JobConfig
+from care_core.schemas.config import JobConfig, JobTables
 from care_core.service.db.tables import Decision
 from care_core.service.jobs.class_map import ClassMap
 
 
 @dataclass(frozen=True)
-class Resolved:
+class Inputs:
     columns: dict[str, NDArray[Any]]
     predictions: dict[str, NDArray[Any]]
     class_vectors: NDArray[Any] | None
@@ -29,7 +29,7 @@ class Resolved:
 
 class _Names:
     def __init__(self, images: Sequence[Entry], class_map: ClassMap) -> None:
-        self.images, self.classes, self._class_map = images, class_map.classes, class_map
+        self.images, self.classes, self.class_map = images, class_map.classes, class_map
         self._exact: dict[str | None, int] = {name: number for number, name in enumerate(self.classes)}
         # Options may call a class by its old name, unless another class has that name now.
         names = class_map.renamed | {name: name for name in self.classes}
@@ -37,7 +37,12 @@ class _Names:
 
     def number(self, label: str | None) -> int:
         """Of a label as the dataset has it."""
-        return self._exact.get(self._class_map(label), UNLABELLED)
+        return self._exact.get(label and self.class_map.renamed.get(label, label), UNLABELLED)
+
+    def decided(self, decision: Decision) -> int:
+        """A choice of a merged class gives no label to a job that keeps its members apart."""
+        choices = self.class_map.distinct(decision.class_ids)
+        return self._exact[choices[0]] if len(choices) == 1 else UNLABELLED
 
     @cached_property
     def _below(self) -> dict[PurePosixPath, list[int]]:
@@ -72,11 +77,12 @@ class _Names:
 
 def resolve(
     config: JobConfig,
+    tables: JobTables,
     images: Sequence[Entry],
     class_map: ClassMap,
     decisions: Sequence[Decision] = (),
     answered: Collection[int] = (),
-) -> Resolved:
+) -> Inputs:
     """Also respells the class names in `config` as the job has them. `answered` are the spot checks' positions."""
     class_map.check()
     names = _Names(images, class_map)
@@ -84,26 +90,26 @@ def resolve(
     config.descriptions = dict(
         zip(names.spelled(config.descriptions, "descriptions"), config.descriptions.values(), strict=True)
     )
-    return Resolved(
-        _columns(config, names, decisions, answered),
-        _predictions(config, names),
-        _class_vectors(config, names),
-        _truth(config, names),
+    return Inputs(
+        _columns(tables, names, decisions, answered),
+        _predictions(tables, names),
+        _class_vectors(tables, names),
+        _truth(tables, names),
     )
 
 
 def _columns(
-    config: JobConfig, names: _Names, decisions: Sequence[Decision], answered: Collection[int]
+    tables: JobTables, names: _Names, decisions: Sequence[Decision], answered: Collection[int]
 ) -> dict[str, NDArray[Any]]:
     images = names.images
     original = np.array([names.number(image.label) for image in images])
     train, test = (np.array([image.split == split for image in images]) for split in ("train", "test"))
     verified = np.array([image.verified for image in images])
-    verified[names.all_rows(config.verified, "verified")] = True
+    verified[names.all_rows(tables.verified, "verified")] = True
     checked, dropped = np.where(verified, original, UNLABELLED), np.zeros(len(images), dtype=bool)
     for decision in decisions:
         checked[decision.position], dropped[decision.position] = (
-            names.number(decision.label),
+            names.decided(decision),
             decision.verdict == "drop",
         )
     reviewed = np.isin(np.arange(len(images)), [decision.position for decision in decisions])
@@ -122,15 +128,15 @@ def _columns(
         "dropped": dropped,
         "reviewed": reviewed,
         "answered": np.isin(np.arange(len(images)), list(answered)) & known & train & (original != UNLABELLED),
-        "groups": _groups(config, names),
+        "groups": _groups(tables, names),
     }
 
 
-def _groups(config: JobConfig, names: _Names) -> NDArray[Any]:
+def _groups(tables: JobTables, names: _Names) -> NDArray[Any]:
     """[N]: the position of the first image in each image's group. The option goes before a table's column."""
     images = names.images
     keys: list[object] = [position if image.group is None else image.group for position, image in enumerate(images)]
-    for number, paths in enumerate(config.groups.values()):
+    for number, paths in enumerate(tables.groups.values()):
         members = names.all_rows(paths, "groups")
         if twice := [images[position].file for position in members if isinstance(keys[position], tuple)]:
             raise InputError(f"groups: an image can be in one group only, unlike {some(twice)}.")
@@ -140,12 +146,12 @@ def _groups(config: JobConfig, names: _Names) -> NDArray[Any]:
     return np.array([first.setdefault(key, position) for position, key in enumerate(keys)])
 
 
-def _predictions(config: JobConfig, names: _Names) -> dict[str, NDArray[Any]]:
+def _predictions(tables: JobTables, names: _Names) -> dict[str, NDArray[Any]]:
     """Whatever probability an image is not given is spread evenly over the classes."""
-    if not config.predictions:
+    if not tables.predictions:
         return {}
     table = np.zeros((len(names.images), len(names.classes)), dtype=np.float32)
-    for rows, chances in zip(names.rows(config.predictions, "predictions"), config.predictions.values(), strict=True):
+    for rows, chances in zip(names.rows(tables.predictions, "predictions"), tables.predictions.values(), strict=True):
         merged = np.bincount(names.numbers(chances, "predictions"), list(chances.values()), len(names.classes))
         table[rows] = merged
     totals = table.sum(1, keepdims=True)
@@ -156,23 +162,23 @@ def _predictions(config: JobConfig, names: _Names) -> dict[str, NDArray[Any]]:
     return {"predictions": table + (1 - totals).clip(min=0) / len(names.classes)}
 
 
-def _class_vectors(config: JobConfig, names: _Names) -> NDArray[Any] | None:
-    if not config.class_vectors:
+def _class_vectors(tables: JobTables, names: _Names) -> NDArray[Any] | None:
+    if not tables.class_vectors:
         return None
     vectors = dict(
-        zip(names.spelled(config.class_vectors, "class_vectors"), config.class_vectors.values(), strict=True)
+        zip(names.spelled(tables.class_vectors, "class_vectors"), tables.class_vectors.values(), strict=True)
     )
     if missing := set(names.classes) - vectors.keys():
         raise InputError(f"class_vectors: there is no vector for {some(missing)}.")
     return np.array([vectors[name] for name in names.classes])
 
 
-def _truth(config: JobConfig, names: _Names) -> NDArray[Any] | None:
-    if not config.truth:
+def _truth(tables: JobTables, names: _Names) -> NDArray[Any] | None:
+    if not tables.truth:
         return None
     truth = np.full(len(names.images), UNLABELLED)
     for rows, number in zip(
-        names.rows(config.truth, "truth"), names.numbers(config.truth.values(), "truth"), strict=True
+        names.rows(tables.truth, "truth"), names.numbers(tables.truth.values(), "truth"), strict=True
     ):
         truth[rows] = number
     return truth

@@ -1,17 +1,18 @@
-"""The process that does one attempt: `python -m worker.pipeline KIND ID TOKEN`."""
+"""One attempt at a piece of work, as a list of stages, in a process of its own."""
 
 import contextlib
 import logging
+import multiprocessing
 import os
-import sys
+import threading
 from importlib import import_module
 from typing import Any
 
 from care_core.datasets.images.pixel_limit import lift_pillows_limit
 from care_core.errors import CareError, LeaseLostError
+from care_core.schemas.config import JobConfig
 from care_core.service import failures, logs
 from care_core.service.db.tables import KINDS, Job
-from care_core.service.queue.processes import when_parent_ends
 from care_core.service.queue.runner import OUTAGE_CODE
 from care_core.service.queue.work import Lease
 from care_core.service.settings import Settings
@@ -32,18 +33,26 @@ def run_single_stage(lease: Lease[Any]) -> None:
 
 
 def run_job(lease: Lease[Job]) -> None:
-    from worker.stages import clean, embed, export, load
+    from care_core.cleaning.methods import METHODS
+    from worker.stages import audit, clean, embed, export, load, report, train
+    from worker.stages.state import JobState
 
     with lease.write() as (_, job):
-        tuned = job.tuned
+        config = JobConfig.checked(**job.config)
+    # Embedding takes most of the time, unless an encoder is tuned: then each training of it does.
+    method, tuned = METHODS[config.method], config.tuning == "adaptformer"
+    training = 15 if tuned else 0.02
     stages = [
         Stage("load", 0.01, load.run),
-        Stage("embed", 0.05 if tuned else 0.93, embed.run),
-        Stage("relabel", 0.93 if tuned else 0.05, clean.run),
+        Stage("embed", 0.93, embed.run),
+        Stage("relabel", 0.03 + training * method.trainings(config), clean.run),
+        Stage("audit", 0.005, audit.run),
+        Stage("train", 0 if method.leaves_model else training, train.run),
+        Stage("report", 0.005, report.run),
         Stage("export", 0.01, export.run),
     ]
     reporter = Reporter(lease)
-    reporter.run(stages, load.JobState(lease, reporter))
+    reporter.run(stages, JobState(lease, reporter, config))
 
 
 def run(lease: Lease[Any]) -> None:
@@ -65,8 +74,7 @@ def run(lease: Lease[Any]) -> None:
             lease.fail(f"The worker failed: {type(error).__name__}: {error}")
 
 
-def main(kind: str, work_id: str, token: str) -> int:
-    settings = Settings.load()
+def main(settings: Settings, kind: str, work_id: str, token: str) -> int:
     logs.configure(settings, **{f"{kind}_id": work_id})
     store = Store(settings)
     try:
@@ -80,13 +88,15 @@ def main(kind: str, work_id: str, token: str) -> int:
     return 0
 
 
-def attempt(*arguments: str) -> None:
+def attempt(settings: Settings, *arguments: str) -> None:
     """Takes this process over, and ends it."""
-    when_parent_ends(lambda: os._exit(1))
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     os.nice(NICENESS)
     lift_pillows_limit()
-    os._exit(main(*arguments))  # All is committed, and unloading torch takes a second.
+    os._exit(main(settings, *arguments))  # All is committed, and unloading torch takes a second.
 
 
-if __name__ == "__main__":
-    attempt(*sys.argv[1:])
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

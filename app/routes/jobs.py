@@ -8,7 +8,7 @@ from fastapi.sse import EventSourceResponse
 
 from app.dependencies import QUEUES_WORK, NewId, PagingDep, StoreDep
 from app.events import changes
-from care_core.schemas.config import JobConfig, JobRequest
+from care_core.schemas.config import JobOptions, JobRequest
 from care_core.schemas.resources import Frequencies, JobInfo, Page, Status
 from care_core.service.datasets import removal
 from care_core.service.db.tables import Job
@@ -29,7 +29,7 @@ EXAMPLES = {
 }
 
 
-def _create(store: Store, response: Response, dataset_id: str, config: JobConfig, job_id: str) -> JobInfo:
+def _create(store: Store, response: Response, dataset_id: str, config: JobOptions, job_id: str) -> JobInfo:
     jobs.check_model_folders(config, store.settings)
     response.headers["Location"] = f"{router.prefix}/{job_id}"
     return jobs.create(store, dataset_id, config, job_id)
@@ -52,7 +52,7 @@ def clean_again(
     options: Annotated[dict[str, Any] | None, Body(description="The options to change.", examples=[{}])] = None,
 ) -> JobInfo:
     """Queues a job with this one's options. Like any job, it locks in people's decisions and learns from them."""
-    return _create(store, response, *jobs.changed_config(store, id, options or {}), new_id)
+    return _create(store, response, *jobs.changed_options(store, id, options or {}), new_id)
 
 
 @router.get("")

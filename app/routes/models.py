@@ -2,8 +2,8 @@ from fastapi import APIRouter, Request, Response
 
 from app.dependencies import QUEUES_WORK, StoreDep
 from app.downloads import documented, send
-from care_core.reports import model_card
 from care_core.schemas.predictions import ConversionInfo
+from care_core.service import results
 from care_core.service.models import conversions
 
 router = APIRouter(prefix="/v1/jobs/{id}", tags=["results"])
@@ -12,7 +12,7 @@ router = APIRouter(prefix="/v1/jobs/{id}", tags=["results"])
 @router.get("/model-card.md", **documented("text/markdown"))
 def get_model_card(id: str, request: Request, store: StoreDep) -> Response:
     """What the job's model is, what it was trained on, how it scores, and its limits."""
-    return send(request, store, id, model_card.card(store, id))
+    return send(request, store, id, results.model_card(store, id))
 
 
 @router.post("/onnx", dependencies=QUEUES_WORK)

@@ -1,13 +1,16 @@
-from fastapi import APIRouter, Request, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Request, Response
 
 from app.dependencies import StoreDep
 from app.downloads import documented, send
-from care_core.schemas.reading import ExportName
+from care_core.schemas.formats import FORMATS, ExportName
 from care_core.schemas.report import Report
-from care_core.service import exports, results
-from care_core.service.review.view import Results
+from care_core.service import results
 
 router = APIRouter(prefix="/v1/jobs", tags=["results"])
+
+DESCRIBED = [[one.name, one.title, one.about] for one in FORMATS if one.export]  # For the page.
 
 
 @router.get("/{id}/labels.csv", **documented("text/csv"))
@@ -36,7 +39,11 @@ def download_adapter(id: str, request: Request, store: StoreDep) -> Response:
 
 @router.get("/{id}/exports/{name}", **documented("*/*"))
 def download_export(
-    id: str, name: ExportName, request: Request, store: StoreDep, changed_only: bool = False
+    id: str,
+    name: Annotated[ExportName, Path(json_schema_extra={"x-formats": DESCRIBED})],
+    request: Request,
+    store: StoreDep,
+    changed_only: bool = False,
 ) -> Response:
     """The corrected dataset in another format."""
-    return send(request, store, id, exports.export(Results(store, id), name, changed_only))
+    return send(request, store, id, results.export(store, id, name, changed_only))

@@ -5,7 +5,10 @@ import { get } from "./api.js";
 
 const METHOD = /^(?:(care): )?(.*)$/s; // A description starts so where the option is that method's alone.
 let serial = 0;
-let schemas;
+let described;
+
+/** The OpenAPI document, fetched once. */
+export const openApi = async () => (described ??= await get("openapi.json"));
 
 export function field(label, control, hint) {
   control.id = `field-${++serial}`;
@@ -72,7 +75,7 @@ function schemaField(name, property, before) {
 
 /** Fields for a schema's properties, `without` some. `before` is what is known of an earlier job's options. */
 export async function schemaFields(name, { without = [], before } = {}) {
-  schemas ??= (await get("openapi.json")).components.schemas;
+  const { schemas } = (await openApi()).components;
   const fields = Object.entries(schemas[name].properties)
     .filter(([key]) => !without.includes(key))
     .map(([key, property]) => schemaField(key, property, before));

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from care_core.cleaning.methods import Features, pose
+from care_core.cleaning.building import build_problem
 from care_core.cleaning.problem import Problem
 from care_core.datasets.images.decoding import decode
 from care_core.datasets.images.picture import Picture
@@ -15,10 +15,11 @@ from care_core.encoders.base import Encoder
 from care_core.encoders.devices import Compute, choose
 from care_core.encoders.loading import load_encoder
 from care_core.models.training.pixels import Pixels
-from care_core.models.training.setup import Session
+from care_core.models.training.setup import Setup
 from care_core.schemas.config import JobConfig
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store
+from care_core.tensors.views import Features
 from worker.embedding import embed_classes, image_maker, vectors
 
 
@@ -88,7 +89,7 @@ class Images:
         whole = self._stored
         if not whole or config.encoder_names != JobConfig().encoder_names:
             whole = {name: self._features(name, prompts) for name in config.encoder_names}
-        return pose(
+        return build_problem(
             self.classes,
             {name: Features(one.images[rows], one.classes, one.scale) for name, one in whole.items()},
             {},
@@ -101,8 +102,8 @@ class Images:
             groups=np.arange(len(rows)),
         )
 
-    def session(self, config: JobConfig, rows: np.ndarray) -> Session:
+    def setup(self, config: JobConfig, rows: np.ndarray) -> Setup:
         if config.tuning == "head":
-            return Session(config)
+            return Setup(config)
         encoder = load_encoder(config.encoder_names[0], _machine()[1])
-        return Session(config, pixels=Pixels(encoder, lambda row, side: decode(self.read(rows[row]), side)))
+        return Setup(config, pixels=Pixels(encoder, lambda row, side: decode(self.read(rows[row]), side)))

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.data.images import Images
-from care_core.cleaning.methods import Features
 from care_core.cleaning.problem import Problem
 from care_core.schemas.config import JobConfig
+from care_core.tensors.views import Features
 
 Row = dict[str, str]
 

@@ -37,8 +37,8 @@ def free_port():
 class Service:
     """`care serve`, started in a folder that holds a user's own app.py and worker.py."""
 
-    def __init__(self, folder, **settings):
-        self.folder, self.port = folder, 0
+    def __init__(self, folder, care=CARE, **settings):
+        self.folder, self.care, self.port = folder, care, 0
         self.environment = os.environ | {
             f"CARE_{name.upper()}": str(value) for name, value in ({"data_dir": folder / "data"} | settings).items()
         }
@@ -48,7 +48,7 @@ class Service:
     def start(self):
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
-                [CARE, "serve", "--port", str(self.port)],
+                [self.care, "serve", "--port", str(self.port)],
                 cwd=self.folder,
                 env=self.environment,
                 stdout=subprocess.PIPE,

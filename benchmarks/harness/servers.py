@@ -20,7 +20,6 @@ from care_core.client import Client
 from care_core.service.accounts import keys
 from care_core.service.db.tables import Base
 from care_core.service.queue import workers
-from care_core.service.queue.launcher import FORKER, PIPELINE
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store
 
@@ -101,7 +100,8 @@ class Server:
         found = []
         for process in self.family():
             with suppress(psutil.Error, AttributeError):
-                if PIPELINE in process.cmdline() or all(FORKER in one.cmdline() for one in (process, process.parent())):
+                own, parents = (" ".join(one.cmdline()) for one in (process, process.parent()))
+                if "multiprocessing.spawn" in own or ("multiprocessing.forkserver" in own and own == parents):
                     found.append(process)
         return found
 

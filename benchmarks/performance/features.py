@@ -20,10 +20,10 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.harness.printing import print_table
-from benchmarks.performance.speed import CARE
+from benchmarks.harness.processes import CARE
 from care_core.client import Client
 from care_core.schemas.encoders import CLIP_B32
-from care_core.schemas.reading import ExportName
+from care_core.schemas.formats import ExportName
 
 CLASSES, ENCODER = 20, f"{CLIP_B32}@32"
 

@@ -19,6 +19,8 @@ import time
 import zipfile
 from pathlib import Path
 
+from care_core.service.datasets import contents
+
 CLASSES = 100
 GIB = 2**30
 CPU_TIME = "INGEST_CPU_TIME"
@@ -174,7 +176,7 @@ def read(path):
     peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
     with store.db.read() as session:
         row = session.get(Dataset, dataset.id)
-        print(json.dumps([seconds, peak, row.images, len(row.classes), row.error]))
+        print(json.dumps([seconds, peak, row.images, len(contents.class_names(session, row.id)), row.error]))
 
 
 def measure(make, limits):

@@ -20,11 +20,11 @@ from PIL import Image
 
 from benchmarks.data.sets import Case, Row
 from benchmarks.harness.printing import print_table
+from benchmarks.harness.processes import CARE
 from care_core.client import Client
 from care_core.parallel import ordered_map
 from care_core.schemas.encoders import CLIP_B32, PRESETS
 
-CARE = str(Path(sys.executable).with_name("care"))
 SETS = {
     "clothing": ("clothing", "joint20"),
     "cifar10n": ("cifar10n", "human-random"),

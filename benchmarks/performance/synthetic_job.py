@@ -7,9 +7,11 @@ from collections import Counter
 import numpy as np
 from PIL import Image as Picture
 
+from care_core.datasets.contents import Contents, Entry, Skipped, count_classes
 from care_core.schemas.report import AuditSummary, ClassReport, ConfusedPair, Report
+from care_core.service.datasets import contents
 from care_core.service.db.database import insert_all
-from care_core.service.db.tables import Dataset, Finding, Frequency, Image, Job, Pack, Result, Skip, new_id
+from care_core.service.db.tables import Dataset, Finding, Frequency, Job, Pack, Result, new_id
 from care_core.service.storage.store import Store
 
 EXPERTS = ["text", "linear", "neighbours", "prior"]
@@ -32,12 +34,7 @@ def fill(store: Store, images: int, classes: int, skipped: int = 0) -> str:
     flagged = {kind: random.choice(images, images // 20, replace=False).tolist() for kind in FINDINGS}
     before, after = (np.bincount(labels, minlength=classes) for labels in (given, suggested))
 
-    dataset = Dataset(id=new_id(), name="Synthetic data", status="succeeded", images=images, layout="folders")
-    tally = Counter(zip(given.tolist(), splits.tolist(), strict=True))
-    dataset.classes = [
-        {"name": name, "count": count, "splits": {split: tally[number, split] for split in ("train", "test")}}
-        for number, (name, count) in enumerate(zip(names, before.tolist(), strict=True))
-    ]
+    dataset = Dataset(id=new_id(), name="Synthetic data", status="succeeded")
     job = Job(id=new_id(), dataset_id=dataset.id, status="succeeded", config={}, experts=EXPERTS)
     job.report = _report(names, given, suggested, actions, flagged).model_dump(mode="json")
     key, colours = Dataset.blob_key(dataset.id, "pack"), _colours(random)
@@ -45,15 +42,14 @@ def fill(store: Store, images: int, classes: int, skipped: int = 0) -> str:
         pack.write(b"".join(colours))
     size = len(colours[0])
 
-    def image(row: int) -> dict[str, object]:
-        name = names[given[row]]
-        stored = {"offset": size * int(suggested[row] % COLOURS), "size": size}
-        stored["digest"] = hashlib.sha256(colours[suggested[row] % COLOURS]).digest()
-        return {"file": f"{splits[row]}/{name}/{row:06}.bmp", "split": str(splits[row]), "label": name, **stored}
+    def entry(row: int) -> Entry:
+        name, colour, split = names[given[row]], int(suggested[row] % COLOURS), splits[row].item()
+        digest = hashlib.sha256(colours[colour]).digest()
+        return Entry(f"{split}/{name}/{row:06}.bmp", split, name, digest, size * colour, size)
 
     def result(row: int) -> dict[str, object]:
-        labels = {"given": names[given[row]], "suggested_label": names[suggested[row]]}
-        labels["label"] = labels["suggested_label" if splits[row] == "train" else "given"]
+        labels = {"given_id": int(given[row]), "suggested_id": int(suggested[row])}
+        labels["label_id"] = labels["suggested_id" if splits[row] == "train" else "given_id"]
         why = [votes[row].tolist(), nearest[row].tolist()]
         return labels | {
             "confidence": confidence[row],
@@ -67,9 +63,9 @@ def fill(store: Store, images: int, classes: int, skipped: int = 0) -> str:
         session.flush()
         session.add_all([job, Pack(dataset_id=dataset.id, position=0, key=key, size=size * COLOURS)])
         session.flush()
-        insert_all(session, Image, map(image, range(images)), dataset_id=dataset.id)
-        skips = ({"file": f"notes/{number:06}.txt", "reason": "not an image"} for number in range(skipped))
-        insert_all(session, Skip, skips, dataset_id=dataset.id)
+        items = list(map(entry, range(images)))
+        skips = [Skipped(f"notes/{number:06}.txt", "not an image") for number in range(skipped)]
+        contents.save(session, dataset, Contents("", items, skips, count_classes(items, names), "folders", [], [], []))
         insert_all(session, Result, map(result, range(images)), job_id=job.id)
         for kind, rows in flagged.items():
             related = [(row + 1) % images if kind == "duplicate" else None for row in rows]

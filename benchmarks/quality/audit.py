@@ -13,11 +13,11 @@ from benchmarks.data.images import Images
 from benchmarks.data.sets import Case, load_set
 from benchmarks.harness.printing import print_table
 from benchmarks.quality.peer import datalab
-from care_core.cleaning.methods import Cleaned, clean
+from care_core.arrays.pipeline import Result, run_stages
 from care_core.cleaning.problem import Problem
 from care_core.datasets.images.picture import Picture
 from care_core.datasets.images.pixel_statistics import measure
-from care_core.models.training.setup import Session
+from care_core.models.training.setup import Setup
 from care_core.schemas.config import JobConfig
 from care_core.tensors.frequencies import SHOTS, shots
 
@@ -38,11 +38,11 @@ def posed(files: Sequence[bytes], labels: Sequence[str]) -> Problem:
     return images.problem(CONFIG, np.arange(len(files)), images.labels)
 
 
-def run(problem: Problem) -> Cleaned:
-    return clean(problem, Session(CONFIG), adapter=False)
+def run(problem: Problem) -> Result:
+    return run_stages(problem, Setup(CONFIG), adapter=False)
 
 
-def scores(cleaned: Cleaned, *kinds: str) -> np.ndarray:
+def scores(cleaned: Result, *kinds: str) -> np.ndarray:
     """[N], and 0 for the images that were not found."""
     found = np.zeros(len(cleaned.labels))
     for finding in cleaned.findings:

@@ -17,7 +17,7 @@ from benchmarks.data import public_sets
 from benchmarks.data.images import Images
 from benchmarks.data.sets import load_set
 from benchmarks.harness.printing import print_table
-from care_core.cleaning import care
+from care_core.cleaning.care import Care
 from care_core.datasets.corruption import add_noise, long_tail
 from care_core.reports.evaluation import evaluate
 from care_core.schemas.config import JobConfig
@@ -114,7 +114,7 @@ def run(
     given = images.labels[taught] if noise == "real" else add_noise(images.labels[taught], noise, rate, random)
     rows = np.concatenate([taught, test])
     problem = images.problem(config, rows, np.concatenate([given, images.labels[test]]))
-    votes = care.run(problem, images.session(config, rows))
+    votes = Care(images.setup(config, rows)).vote(problem)
     scores = evaluate(problem, problem.given.new_tensor(images.labels[rows]), [], votes.suggested, votes.model)
     shares = 1 - scores.labels["all"].accuracy, scores.model["all"].accuracy, scores.model["tail"].accuracy
     return Result(*(100 * share for share in shares))

@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.data.sets import Case, cases
 from benchmarks.harness.printing import print_table
 from benchmarks.quality.peer import Cleanlab
-from care_core.cleaning.methods import clean
-from care_core.models.training.setup import Session
+from care_core.arrays.pipeline import run_stages
+from care_core.models.training.setup import Setup
 from care_core.schemas.config import JobConfig
 
 SHARE = 0.05
@@ -21,7 +21,7 @@ def measure(case: Case, seed: int) -> list[list[object]]:
     config = JobConfig(seed=seed)
     problem, truth = case.problem(config), case.numbers("true_label")
     train = problem.train.nonzero()[:, 0].cpu().numpy()
-    first = clean(problem, Session(config), adapter=False)
+    first = run_stages(problem, Setup(config), adapter=False)
     wrong = first.labels != truth
     orders = {
         "ours": np.argsort(-first.priority[train], kind="stable"),
@@ -34,7 +34,7 @@ def measure(case: Case, seed: int) -> list[list[object]]:
         given, verified = problem.given.clone(), problem.verified.clone()
         given[seen], verified[seen] = given.new_tensor(truth[seen]), True
         reviewed = replace(problem, given=given, verified=verified, original=problem.given, reviewed=verified)
-        again = clean(reviewed, Session(config), adapter=False)
+        again = run_stages(reviewed, Setup(config), adapter=False)
         before, after = wrong[train].sum(), (again.labels != truth)[train].sum()
         rows.append([f"{case.dataset} {case.name}", name, before, wrong[seen].sum(), after, 100 * (1 - after / before)])
     return rows

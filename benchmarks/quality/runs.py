@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.data.sets import Case
-from care_core.cleaning.methods import clean
+from care_core.arrays.pipeline import run_stages
 from care_core.schemas.config import JobConfig
 
 Figures = dict[str, float]
@@ -17,7 +17,7 @@ Figures = dict[str, float]
 def run_ours(case: Case, config: JobConfig, adapter: bool = True) -> Figures:
     problem = case.problem(config)
     started = time.perf_counter()
-    cleaned = clean(problem, case.images.session(config, case.inside), case.numbers("true_label"), adapter)
+    cleaned = run_stages(problem, case.images.setup(config, case.inside), case.numbers("true_label"), adapter)
     seconds = time.perf_counter() - started
     suggested = [problem.classes[number] for number in cleaned.suggested]
     figures = case.score(

@@ -8,9 +8,9 @@ import torch
 
 from benchmarks.data.families import SHOTS, Trial
 from benchmarks.quality.runs import Figures
-from care_core.cleaning.methods import Cleaned, clean
+from care_core.arrays.pipeline import Result, run_stages
 from care_core.cleaning.problem import Problem
-from care_core.models.training.setup import Session
+from care_core.models.training.setup import Setup
 from care_core.schemas.config import JobConfig
 
 LARGE_CLASS, ANSWERS = 30, 100
@@ -20,8 +20,8 @@ def percent(flags: np.ndarray) -> float:
     return 100 * float(flags.mean()) if len(flags) else 0.0
 
 
-def run(problem: Problem) -> Cleaned:
-    return clean(problem, Session(JobConfig()), adapter=False)
+def run(problem: Problem) -> Result:
+    return run_stages(problem, Setup(JobConfig()), adapter=False)
 
 
 def measure(trial: Trial, problem: Problem) -> Figures:

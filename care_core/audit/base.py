@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 from torch import Tensor
 
+from care_core.cleaning.base import Estimate
 from care_core.cleaning.copies import thumbnails
 from care_core.cleaning.copies.sets import IMAGES_AT_ONCE, Copies
-from care_core.cleaning.problem import Estimate, Problem
+from care_core.cleaning.problem import Problem
 from care_core.tensors.matrices import chunks
 
 LEAST_CLASS = 3  # Undisputed images that it takes to show what is usual in a class.
@@ -88,7 +89,6 @@ class Marks(NamedTuple):
 
 
 class Check(NamedTuple):
-    kind: str
     title: str
     advice: str
     run: Callable[[Evidence], Marks | None]  # None where the evidence that it needs is missing.

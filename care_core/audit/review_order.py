@@ -4,18 +4,16 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from care_core.audit.running import Audit
-from care_core.cleaning.actions import Decisions
-from care_core.cleaning.problem import UNLABELLED, Estimate, Problem
+from care_core.cleaning.base import Estimate
+from care_core.cleaning.problem import UNLABELLED, Problem
 
 SHOWN = 5
 
 
-def priority(estimate: Estimate, audit: Audit, decisions: Decisions) -> Tensor:
-    """[N]: the probability that the label is wrong, or more where the audit asks. It is -1 where that is settled."""
-    labels = torch.where(decisions.labels == UNLABELLED, decisions.suggested, decisions.labels)
-    doubt = 1 - estimate.probabilities.of(labels)
-    return doubt.maximum(audit.concern / 2).masked_fill(~audit.undecided, -1)
+def priority(estimate: Estimate, labels: Tensor, concern: Tensor) -> Tensor:
+    """[N]: the probability that each of `labels` [N] is wrong, or more where the audit's `concern` [N] asks for it."""
+    doubt = 1 - estimate.probabilities.of(torch.where(labels == UNLABELLED, estimate.suggested, labels))
+    return doubt.maximum(concern / 2)
 
 
 def most_similar(problem: Problem) -> Tensor:

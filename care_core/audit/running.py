@@ -1,60 +1,75 @@
-"""Runs the checks. A new one is a file with a `CHECK`, and an entry in `CHECKS`."""
+"""Runs the checks, and settles each image's label and action with what they find."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from care_core.audit.base import Evidence, Finding, Marks
-from care_core.audit.checks import (
-    blank,
-    blurred,
-    conflicting_duplicate,
-    exact_duplicate,
-    leak,
-    near_duplicate,
-    no_class,
-    overlapping_classes,
-    tiny,
-)
+from care_core.audit.checks import CHECKS
+from care_core.audit.review_order import most_similar, priority
+from care_core.cleaning.actions import Recommendation, recommend
+from care_core.cleaning.methods import Cleaned
 from care_core.cleaning.problem import UNLABELLED
+from care_core.models.training.supervised import TrainingSet
+from care_core.schemas.config import JobConfig
 from care_core.schemas.report import AuditSummary
 
-CHECKS = (
-    exact_duplicate.CHECK,
-    near_duplicate.CHECK,
-    conflicting_duplicate.CHECK,
-    leak.CHECK,
-    no_class.CHECK,
-    overlapping_classes.CHECK,
-    blank.CHECK,
-    tiny.CHECK,
-    blurred.CHECK,
-)
 PAIRS_LISTED = 20
 
 
 @dataclass(frozen=True)
-class Audit:
+class Audited:
     findings: list[Finding]
     summaries: list[AuditSummary]
-    undecided: Tensor  # [N], false where a person has decided. The rest are [N] too, and ask nothing there.
-    concern: Tensor  # The highest score among the checks that ask for a review, or 0.
-    drop: Tensor
+    recommendation: Recommendation
+    priority: NDArray[Any]  # [N], higher where a person's look is worth more
+    neighbours: NDArray[Any]  # [N, 5], the rows of the most similar images, padded with -1
+    fit_labels: Tensor  # [N], the labels to use, and UNLABELLED for the images that are unfit to train on
+    training_set: TrainingSet  # For the adapter.
+
+
+class _Found(NamedTuple):
+    findings: list[Finding]
+    summaries: list[AuditSummary]
+    concern: Tensor  # [N], the highest score among the checks that ask for a review, or 0
+    spare: Tensor
     unfit: Tensor
 
 
-def audit(evidence: Evidence) -> Audit:
+@torch.no_grad()
+def audit(cleaned: Cleaned, config: JobConfig) -> Audited:
+    problem, estimate = cleaned.problem, cleaned.estimate
+    found = _run_checks(Evidence(problem, cleaned.copies, estimate))
+    undecided = problem.present & ~problem.verified  # The audit asks nothing where a person has decided.
+    if problem.checked is not None:
+        undecided &= problem.checked == UNLABELLED
+    concern, unfit = found.concern * undecided, found.unfit & undecided
+    recommendation = recommend(problem, estimate, config, concern > 0, found.spare & undecided | unfit)
+    labels = problem.given.new_tensor(recommendation.labels)
+    fit_labels = labels.masked_fill(unfit, UNLABELLED)
+    return Audited(
+        found.findings,
+        found.summaries,
+        recommendation,
+        priority(estimate, labels, concern).masked_fill(~undecided, -1).cpu().numpy(),
+        most_similar(problem).cpu().numpy(),
+        fit_labels,
+        problem.training_set(fit_labels, estimate.probabilities, config.protected_classes),
+    )
+
+
+def _run_checks(evidence: Evidence) -> _Found:
     problem, findings, summaries = evidence.problem, [], []
     concern = torch.zeros_like(problem.given, dtype=torch.float32)
     spare, unfit = torch.zeros_like(problem.train), torch.zeros_like(problem.train)
-    for check in CHECKS:
+    for kind, check in CHECKS.items():
         if (marks := check.run(evidence)) is None:
             continue
-        finding = _finding(
-            check.kind, marks if check.of_classes else marks._replace(found=marks.found & problem.present)
-        )
-        summaries.append(AuditSummary(kind=check.kind, title=check.title, count=len(finding.rows), advice=check.advice))
+        finding = _finding(kind, marks if check.of_classes else marks._replace(found=marks.found & problem.present))
+        summaries.append(AuditSummary(kind=kind, title=check.title, count=len(finding.rows), advice=check.advice))
         if check.of_classes:
             worst = (-finding.scores).argsort(stable=True)[:PAIRS_LISTED]
             summaries[-1].classes = [
@@ -68,10 +83,7 @@ def audit(evidence: Evidence) -> Audit:
             spare |= marks.spare
         if marks.unfit is not None:
             unfit |= marks.unfit
-    undecided = problem.present & ~problem.verified
-    if problem.checked is not None:
-        undecided &= problem.checked == UNLABELLED
-    return Audit(findings, summaries, undecided, concern * undecided, (spare | unfit) & undecided, unfit & undecided)
+    return _Found(findings, summaries, concern, spare, unfit)
 
 
 def _finding(kind: str, marks: Marks) -> Finding:

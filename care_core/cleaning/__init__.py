@@ -1,1 +1,1 @@
-"""What the cleaning methods share, their experts, and the default method."""
+"""The cleaning methods, their experts, and the actions that follow. `methods.py` is the way in."""

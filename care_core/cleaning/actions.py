@@ -1,58 +1,90 @@
-"""From a method's estimate and the user's rules to a label and an action for every image."""
+"""The one place where an action is decided: for a job's rows, after a person's decision, and for a prediction.
+
+The API uses it too, so it must load without torch.
+"""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-import torch
-from torch import Tensor
+import numpy as np
+from numpy.typing import NDArray
 
-from care_core.audit.running import Audit
-from care_core.cleaning.problem import UNLABELLED, Estimate, Problem
 from care_core.schemas.config import JobConfig
 from care_core.schemas.resources import Action
+from care_core.schemas.review import Verdict
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from care_core.cleaning.base import Estimate
+    from care_core.cleaning.problem import Problem
 
 ACTIONS: tuple[Action, ...] = ("keep", "relabel", "review", "drop")
-SURE = 0.85  # No row with less confidence is `keep` or `relabel`.
+SURE = 0.85  # No row of a job with less confidence is `keep` or `relabel`.
 # The share of such rows that may be wrong, wherever in its range the noise lies.
 WRONG_KEPT, WRONG_RELABELLED = 0.02, 0.05
+SURE_PREDICTION = 0.9
 
 
 @dataclass(frozen=True)
-class Decisions:
-    """Each [N]."""
+class Recommendation:
+    """Each [N]. Classes are positions in the class list, and -1 is no label."""
 
-    labels: Tensor
-    suggested: Tensor
-    confidence: Tensor
-    actions: Tensor  # Positions in ACTIONS.
-
-
-def decide(problem: Problem, estimate: Estimate, audit: Audit, config: JobConfig) -> Decisions:
-    given = problem.given
-    suggested = torch.where(problem.verified, given, estimate.suggested)
-    confidence = estimate.probabilities.of(suggested).cpu().double().round(decimals=4)
-    confidence[problem.verified.cpu()] = 1
-    sure, allowed, likely = (
-        test.to(given.device) for test in (confidence >= SURE, confidence >= config.min_confidence, confidence > 0.5)
-    )
-    stays = problem.has_label_in(config.protected_classes) | estimate.held_back | audit.drop
-    may_change = problem.train & allowed & ~stays & (likely | (given != UNLABELLED))
-    labels = given if config.suggest_only else torch.where(may_change, suggested, given)
-
-    actions = torch.full_like(given, ACTIONS.index("review"))
-    doubt = 1 - torch.minimum(*(extreme.of(suggested) for extreme in estimate.extremes))
-    for part in (problem.train, ~problem.train):  # Held-out labels must not sway the training rows.
-        open_to_doubt = part & sure & ~problem.verified
-        actions[_safest(open_to_doubt & (suggested == given), doubt, WRONG_KEPT)] = ACTIONS.index("keep")
-        actions[_safest(open_to_doubt & (labels != given), doubt, WRONG_RELABELLED)] = ACTIONS.index("relabel")
-    actions[problem.verified] = ACTIONS.index("keep")
-    actions[problem.verified & (labels != problem.uploaded)] = ACTIONS.index("relabel")  # A person's change.
-    actions[audit.concern > 0] = ACTIONS.index("review")
-    actions[audit.drop | ~problem.present] = ACTIONS.index("drop")
-    return Decisions(labels, suggested, confidence, actions)
+    labels: NDArray[Any]
+    suggested: NDArray[Any]
+    confidence: NDArray[Any]
+    actions: NDArray[np.str_]
 
 
-def _safest(candidates: Tensor, doubt: Tensor, most: float) -> Tensor:
+def recommend(
+    problem: "Problem", estimate: "Estimate", config: JobConfig, review: "Tensor", drop: "Tensor"
+) -> Recommendation:
+    """From a method's estimate, the user's rules, and the images [N] that the audit would `review` or `drop`."""
+    suggested = problem.given.where(problem.verified, estimate.suggested)
+    least, most = (extreme.of(suggested) for extreme in estimate.extremes)
+    confidence = _array(estimate.probabilities.of(suggested).cpu().double().round(decimals=4))
+    doubt = _array(1 - least.minimum(most))
+    stays = _array(problem.has_label_in(config.protected_classes) | estimate.held_back | drop)
+    given, best, train, verified = map(_array, (problem.given, suggested, problem.train, problem.verified))
+
+    confidence[verified] = 1
+    may_change = train & ~stays & (confidence >= config.min_confidence) & ((confidence > 0.5) | (given >= 0))
+    labels = given if config.suggest_only else np.where(may_change, best, given)
+
+    actions = np.full(len(given), "review", np.array(ACTIONS).dtype)
+    for part in (train, ~train):  # Held-out labels must not sway the training rows.
+        open_to_doubt = part & (confidence >= SURE) & ~verified
+        actions[_safest(open_to_doubt & (best == given), doubt, WRONG_KEPT)] = "keep"
+        actions[_safest(open_to_doubt & (labels != given), doubt, WRONG_RELABELLED)] = "relabel"
+    actions[verified] = "keep"
+    actions[verified & (labels != _array(problem.uploaded))] = "relabel"  # A person's change.
+    actions[_array(review)] = "review"
+    actions[_array(drop | ~problem.present)] = "drop"
+    return Recommendation(labels, best, confidence, actions)
+
+
+def after_decision(verdict: Verdict, changed: bool, settled: bool) -> Action:
+    """A decision for a merged class has not `settled` the label in a job that keeps those classes apart."""
+    if verdict == "drop":
+        return "drop"
+    if not settled:
+        return "review"
+    return "relabel" if changed else "keep"
+
+
+def for_prediction(labelled: bool, confirmed: bool, confidence: float) -> Action:
+    """A given label is checked but never changed, since one model's word is too little for that."""
+    if labelled:
+        return "keep" if confirmed else "review"
+    return "relabel" if confidence >= SURE_PREDICTION else "review"
+
+
+def _safest(candidates: NDArray[Any], doubt: NDArray[Any], most: float) -> NDArray[Any]:
     """The rows of as many `candidates` [N] as can be taken before their mean `doubt` [N] passes `most`."""
-    rows = candidates.nonzero()[:, 0]
-    doubts, order = doubt[rows].sort(stable=True)
-    return rows[order[: int(((doubts.cpu().double() - most).cumsum(0) <= 0).sum())]]
+    rows = np.flatnonzero(candidates)
+    rows = rows[doubt[rows].argsort(kind="stable")]
+    return np.asarray(rows[: ((doubt[rows].astype(float) - most).cumsum() <= 0).sum()])
+
+
+def _array(tensor: "Tensor") -> NDArray[Any]:
+    return tensor.cpu().numpy()

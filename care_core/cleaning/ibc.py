@@ -12,11 +12,10 @@ from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
 from care_core.cleaning.problem import Problem
-from care_core.cleaning.votes import Votes
+from care_core.cleaning.votes import Votes, VotingMethod
 from care_core.encoders.kernels import quick_linear
 from care_core.models.training.building import start_training
 from care_core.models.training.model import SCALE
-from care_core.models.training.setup import Session
 from care_core.models.training.trainer import Loss, Trainer
 from care_core.tensors.frequencies import SHOTS, log_prior, shots
 from care_core.tensors.matrices import LazyMatrix, add_rows, chunks, filled
@@ -31,37 +30,40 @@ BETA, SHARPENING, NOISY_WEIGHT, RAMP_EPOCHS = 4, 0.5, 25, 16
 MIN_MIXTURE = 6  # A class with fewer images counts as clean.
 
 
-def run(problem: Problem, session: Session) -> Votes:
-    rows, classes = problem.rows[problem.labelled], len(problem.classes)
-    given, verified = problem.given[rows], problem.verified[rows]
-    trainer = start_training(problem, session, "ibc", rows, problem.one_hot, problem.views[:1], len(SHOTS))
-    model, warm_up = trainer.model, round(WARM_UP * session.config.epochs)
-    positions, width = torch.arange(len(rows), device=rows.device), max(model.classifier.shape[1:])
+class Ibc(VotingMethod):
+    def vote(self, problem: Problem) -> Votes:
+        rows, classes = problem.rows[problem.labelled], len(problem.classes)
+        given, verified = problem.given[rows], problem.verified[rows]
+        trainer = start_training(problem.views[:1], classes, self.setup, "ibc", rows, problem.one_hot, len(SHOTS))
+        model, warm_up = trainer.model, round(WARM_UP * self.setup.config.epochs)
+        positions, width = torch.arange(len(rows), device=rows.device), max(model.classifier.shape[1:])
 
-    state: dict[str, Any] = {"prototypes": None, "history": []}
-    epochs = trainer.epochs(state)
-    for labels in state["history"]:
-        session.on_round(labels)
-    features = filled(model.features if state["history"] else model.trunk.untrained, rows, width)
-    for epoch in epochs:
-        clean, ramp = torch.ones_like(verified), None
-        targets: LazyMatrix = lambda part: problem.one_hot(rows[part]).expand(len(SHOTS), -1, -1)  # noqa: E731
-        if epoch >= warm_up:
-            view = _View(features, features.mean(0), SCALE * normalize(model.classifier, dim=2).mean(0))
-            fresh = prototypes(view, given, epoch)
-            moved = fresh if state["prototypes"] is None else fresh.lerp(state["prototypes"], MOMENTUM)
-            state["prototypes"] = centres = normalize(moved)
-            distances = filled(partial(_distances, view, centres, given), positions, width)
-            clean, ramp = verified | split(distances, given), min(1, (epoch - warm_up + 1) / RAMP_EPOCHS)
-            targets = partial(_targets, view, centres, given, clean, shots(given[clean].bincount(minlength=classes)))
-        _train(trainer, targets, clean, given[clean].bincount(minlength=classes), ramp)
-        predicted = torch.empty_like(given)
-        for part in chunks(positions, width):
-            features[part] = model.features(rows[part])
-            predicted[part] = quick_linear(features[part], normalize(model.classifier, dim=2).sum(0)).argmax(1)
-        state["history"].append(torch.where(clean, given, predicted))
-        session.on_round(state["history"][-1])
-    return Votes.completed(problem, state["history"][-1], model, dict.fromkeys(SHOTS, 1), 0)
+        state: dict[str, Any] = {"prototypes": None, "history": []}
+        epochs = trainer.epochs(state)
+        for labels in state["history"]:
+            self.on_round(labels)
+        features = filled(model.features if state["history"] else model.trunk.untrained, rows, width)
+        for epoch in epochs:
+            clean, ramp = torch.ones_like(verified), None
+            targets: LazyMatrix = lambda part: problem.one_hot(rows[part]).expand(len(SHOTS), -1, -1)  # noqa: E731
+            if epoch >= warm_up:
+                view = _View(features, features.mean(0), SCALE * normalize(model.classifier, dim=2).mean(0))
+                fresh = prototypes(view, given, epoch)
+                moved = fresh if state["prototypes"] is None else fresh.lerp(state["prototypes"], MOMENTUM)
+                state["prototypes"] = centres = normalize(moved)
+                distances = filled(partial(_distances, view, centres, given), positions, width)
+                clean, ramp = verified | split(distances, given), min(1, (epoch - warm_up + 1) / RAMP_EPOCHS)
+                targets = partial(
+                    _targets, view, centres, given, clean, shots(given[clean].bincount(minlength=classes))
+                )
+            _train(trainer, targets, clean, given[clean].bincount(minlength=classes), ramp)
+            predicted = torch.empty_like(given)
+            for part in chunks(positions, width):
+                features[part] = model.features(rows[part])
+                predicted[part] = quick_linear(features[part], normalize(model.classifier, dim=2).sum(0)).argmax(1)
+            state["history"].append(torch.where(clean, given, predicted))
+            self.on_round(state["history"][-1])
+        return Votes.completed(problem, state["history"][-1], model, dict.fromkeys(SHOTS, 1), 0)
 
 
 class _View(NamedTuple):

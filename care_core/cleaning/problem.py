@@ -1,4 +1,4 @@
-"""What every method takes and gives. N images, C classes."""
+"""What every method takes: features, labels and what is known of them. N images, C classes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,30 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from care_core.encoders.kernels import quick_linear
-from care_core.tensors.matrices import Probabilities, chunks, take
+from care_core.models.training.supervised import TrainingSet
+from care_core.tensors.matrices import Probabilities, take
 from care_core.tensors.nearest import Nearest
+from care_core.tensors.views import View
 
 UNLABELLED = -1
-
-
-@dataclass(frozen=True)
-class View:
-    """The images as one encoder sees them."""
-
-    name: str
-    images: Tensor  # [N, D], unit vectors
-    classes: Tensor | None = None  # [C, D], unit vectors from the text tower
-    scale: float = 100  # From cosines to logits.
-
-    def mean(self, rows: Tensor) -> Tensor:
-        """[D]"""
-        return torch.stack([self.images[part].sum(0) for part in chunks(rows, self.images.shape[1])]).sum(0) / len(rows)
-
-    def text_logits(self, rows: Tensor, centre: Tensor | float = 0) -> Tensor:
-        """[R, C]"""
-        assert self.classes is not None
-        return quick_linear(take(self.images, rows) - centre, self.scale * self.classes)
 
 
 @dataclass(frozen=True)
@@ -51,7 +33,7 @@ class Problem:
     answered: Tensor | None = None  # [N], where that was in a spot check, so that the images are a random sample
     dropped: Tensor | None = None  # [N], by a person. These are neither `train` nor `test`.
     contents: Tensor | None = None  # [N], one number for each distinct file
-    pixel_statistics: Tensor | None = None  # [N, K], from `audit.pixel_statistics.measure`
+    pixel_statistics: Tensor | None = None  # [N, K], from `pixel_statistics.measure`
     nearest: Nearest | None = None
     items: Tensor | None = None  # [N], below N. Images with one number are copies, whose labels are of one thing.
 
@@ -80,7 +62,7 @@ class Problem:
         """[N]: each labelled image's place among the labelled ones."""
         return self.labelled.cumsum(0) - 1
 
-    def has_label_in(self, names: list[str]) -> Tensor:
+    def has_label_in(self, names: Sequence[str]) -> Tensor:
         """[N]: whether the given label is one of these classes."""
         return torch.isin(self.given, self.given.new_tensor([self.classes.index(name) for name in names]))
 
@@ -116,29 +98,17 @@ class Problem:
         """[C]: training images per class under `labels` [N]."""
         return torch.bincount(labels[self.train & (labels != UNLABELLED)], minlength=len(self.classes))
 
+    def training_set(
+        self, labels: Tensor, soft: Probabilities | None = None, hard_in: Sequence[str] = ()
+    ) -> TrainingSet:
+        """The training images that have one of `labels` [N].
 
-@dataclass(frozen=True)
-class Estimate:
-    suggested: Tensor  # [N]
-    held_back: Tensor  # [N], where the suggestion is not safe enough to replace the label
-    probabilities: Probabilities  # Of each class being the true one
-    extremes: tuple[
-        Probabilities, Probabilities
-    ]  # The same if the labels have the least noise that fits them, and the most
-    margin: float  # By which the share of wrong labels may lie below what the least noise gives.
-    expert_weights: dict[str, float]
-    votes: dict[str, Tensor]  # The class that each expert favours [N].
-    consensus: Probabilities  # From the experts alone, without the image's label
-    evidence: Tensor  # [N], how likely the given label was beforehand
-    unjudged: Tensor  # [N], where the evidence is too thin to judge the label
-    advice: list[str] = field(default_factory=list)
+        With `soft` probabilities, those are their targets, except where the given class is one of `hard_in`.
+        """
+        classes, protected = len(self.classes), self.has_label_in(hard_in)
 
-    @property
-    def predicted(self) -> Tensor:
-        """[N]: the likeliest class by the experts alone."""
-        return self.consensus.best
+        def targets(part: Tensor) -> Tensor:
+            hard = one_hot(labels[part].clamp(min=0), classes).float()
+            return hard if soft is None else torch.where(protected[part, None], hard, soft.dense(part))
 
-
-def join(parts: Sequence[Tensor]) -> Tensor:
-    """Unit vectors in which each encoder has an equal share."""
-    return torch.cat([normalize(part, dim=1) for part in parts], dim=1).div(len(parts) ** 0.5)
+        return TrainingSet(self.views, classes, self.rows[self.train & (labels != UNLABELLED)], targets)

@@ -16,6 +16,9 @@ STAGES = {
     "load": "Starting",
     "embed": "Embedding images",
     "relabel": "Relabelling",
+    "audit": "Auditing",
+    "train": "Training the adapter",
+    "report": "Writing the report",
     "export": "Saving results",
     "done": "Done",
 }

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from care_core.cli import options
 from care_core.datasets.images.pixel_limit import lift_pillows_limit
 from care_core.errors import CareError
-from care_core.schemas.reading import ExportName
+from care_core.schemas.formats import ExportName
 
 DATASET = "A folder, a zip, a tar or a Parquet file."
 FORMATS: dict[str, Any] = {

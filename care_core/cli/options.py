@@ -1,4 +1,4 @@
-"""A flag for each field of `JobConfig` and `ReadOptions`."""
+"""A flag for each field of `JobOptions` and `ReadOptions`."""
 
 import argparse
 import json
@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from care_core.errors import InputError
-from care_core.schemas.config import JobConfig
-from care_core.schemas.reading import Layout, ReadOptions
+from care_core.schemas.config import JobOptions
+from care_core.schemas.formats import Layout
+from care_core.schemas.reading import ReadOptions
 
 
 def _json_file(path: str) -> Any:
@@ -20,7 +21,7 @@ def _json_file(path: str) -> Any:
 def add_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("job options", argument_default=argparse.SUPPRESS)
     group.add_argument("--config", type=_json_file, metavar="FILE", help="A JSON object of options. Flags override it.")
-    for name, field in JobConfig.model_fields.items():
+    for name, field in JobOptions.model_fields.items():
         kind, text = get_origin(field.annotation) or field.annotation, str(field.description)
         flag: dict[str, Any] = {"help": text if field.default is None else f"{text} (default: {field.default})"}
         if kind is Literal:
@@ -36,12 +37,12 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{name.replace('_', '-')}", **flag)
 
 
-def read_flags(args: argparse.Namespace, **defaults: Any) -> JobConfig:
+def read_flags(args: argparse.Namespace, **defaults: Any) -> JobOptions:
     from_file = getattr(args, "config", {})
     if not isinstance(from_file, dict):
         raise InputError("--config: the file must hold a JSON object.")
-    flags = {name: value for name, value in vars(args).items() if name in JobConfig.model_fields}
-    return JobConfig.checked(**defaults | from_file | flags)
+    flags = {name: value for name, value in vars(args).items() if name in JobOptions.model_fields}
+    return JobOptions.checked(**defaults | from_file | flags)
 
 
 def add_reading_flags(parser: argparse.ArgumentParser) -> None:

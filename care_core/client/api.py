@@ -11,9 +11,10 @@ from care_core.client import uploading
 from care_core.client.transport import Transport
 from care_core.errors import JobFailedError
 from care_core.outputs import Output
-from care_core.schemas.config import JobConfig
+from care_core.schemas.config import JobOptions
+from care_core.schemas.formats import ExportName
 from care_core.schemas.predictions import PredictionInfo
-from care_core.schemas.reading import ExportName, ReadOptions
+from care_core.schemas.reading import ReadOptions
 from care_core.schemas.report import Report
 from care_core.schemas.resources import ACTIVE, RESULT_FILES, DatasetInfo, Frequencies, JobInfo, Page, WorkInfo
 from care_core.schemas.review import DecisionRequest, ReviewItem, SpotCheck, Step, Verdict
@@ -76,8 +77,8 @@ class Client:
         self._transport.request("DELETE", f"/v1/datasets/{dataset_id}")
 
     def create_job(self, dataset_id: str, **options: Any) -> JobInfo:
-        """`options` are the fields of `JobConfig`."""
-        body = JobConfig.checked(**options).model_dump(mode="json", exclude_unset=True)
+        """`options` are the fields of `JobOptions`."""
+        body = JobOptions.checked(**options).model_dump(mode="json", exclude_unset=True)
         return JobInfo(**self._json("POST", "/v1/jobs", json=body | {"dataset_id": dataset_id}))
 
     def clean_again(self, job_id: str, **options: Any) -> JobInfo:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import IO
 
+from care_core.datasets import formats
 from care_core.datasets.archives.members import Member
 from care_core.datasets.archives.streams import scratch_file
 from care_core.datasets.contents import Contents, Entry, Skipped, Unmatched, count_classes, storable
@@ -37,7 +38,7 @@ def ingest(
         uploaded = scan.upload(table) if table else None
         scan.run(members, progress, in_place)
         context = Context(scan)
-        listings = discover(context, uploaded) if scan.images else []
+        listings = discover(context, formats.readers(), uploaded) if scan.images else []
         assignment = Assignment(context, listings)
         images, root = list(assignment.entries()), assignment.root
         tables = [

@@ -1,39 +1,96 @@
-"""Reads a dataset on this machine, with no store."""
+"""The one place where a dataset is opened: a folder, an archive, an upload, or files that fsspec lists."""
 
+import hashlib
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import IO, NamedTuple
 
 from care_core.datasets.archives.members import Member, file_members, folder_members
+from care_core.datasets.archives.streams import reading_at
 from care_core.datasets.ingest import Contents, Entry, ingest
 from care_core.datasets.limits import Limits
+from care_core.errors import InputError
 from care_core.schemas.reading import ReadOptions
 
-Reader = Callable[[Entry], bytes]  # For one thread at a time.
+Opener = Callable[[], IO[bytes]]
+ReadImage = Callable[[Entry], bytes]  # For one thread at a time.
+
+
+class Source(NamedTuple):
+    members: Callable[[Limits], Iterable[Member]]
+    in_place: bool = False  # Its image files are read where they lie, and are not packed.
+
+    def read(
+        self,
+        limits: Limits,
+        pack: IO[bytes],
+        options: ReadOptions,
+        table: Member | None = None,
+        progress: Callable[[float], None] = lambda _: None,
+    ) -> Contents:
+        return ingest(self.members(limits), limits, pack, progress, options, table, self.in_place)
+
+
+def archive(name: str, opener: Opener) -> Source:
+    """One file: a zip, a tar, a Parquet file or an image."""
+
+    def members(limits: Limits) -> Iterator[Member]:
+        with opener() as stream:
+            yield from file_members(stream, name, limits)
+
+    return Source(members)
+
+
+def local(path: Path) -> Source:
+    if path.is_dir():
+        return Source(partial(folder_members, path), in_place=True)
+    return archive(path.name, lambda: path.open("rb"))
+
+
+def loose(paths: Mapping[str, Path]) -> Source:
+    """Local files, each under a name of the caller's."""
+    return Source(lambda _: (local_member(path, name) for name, path in paths.items()), in_place=True)
+
+
+def listed(root: str, sizes: Mapping[str, int], open_file: Callable[[str], IO[bytes]]) -> Source:
+    """The files below `root` in some file system, or the one file that it names."""
+    if root in sizes:
+        return archive(root.rpartition("/")[2], partial(open_file, root))
+
+    def members(_: Limits) -> Iterator[Member]:
+        for number, (path, size) in enumerate(sorted(sizes.items())):
+            yield Member(
+                path.removeprefix(f"{root}/"), size, number / len(sizes), partial(open_file, path), seekable=True
+            )
+
+    return Source(members)
 
 
 def local_member(path: Path, name: str) -> Member:
     return Member(name, path.stat().st_size, 0, lambda: path.open("rb"))
 
 
+def read_in_place(folder: Path, file: str, digest: bytes) -> bytes:
+    path = folder / file
+    if not path.is_file() or hashlib.sha256(data := path.read_bytes()).digest() != digest:
+        raise InputError(f"{file!r} changed while it was being used. Run the command again.")
+    return data
+
+
 @contextmanager
 def opened(
     path: Path, scratch: Path | None, limits: Limits, options: ReadOptions, labels: Path | None = None
-) -> Iterator[tuple[Contents, Reader]]:
-    """A folder is read in place. Other images are kept in a temporary file in `scratch`."""
-    table = local_member(labels, labels.name) if labels else None
-    with tempfile.TemporaryFile(dir=scratch) as pack, ExitStack() as stack:
-        if in_place := path.is_dir():
-            members = folder_members(path, limits)
-        else:
-            members = file_members(stack.enter_context(path.open("rb")), path.name, limits)
-        contents = ingest(members, limits, pack, lambda _: None, options, table, in_place)
+) -> Iterator[tuple[Contents, ReadImage]]:
+    """Reads a local dataset with no store. Images that are not read in place are kept in a file in `scratch`."""
+    with tempfile.TemporaryFile(dir=scratch) as pack:
+        contents = local(path).read(limits, pack, options, local_member(labels, labels.name) if labels else None)
 
         def read(image: Entry) -> bytes:
             if image.offset < 0:
-                return Path(path, contents.root, image.file).read_bytes()
-            pack.seek(image.offset)
-            return pack.read(image.size)
+                return read_in_place(path / contents.root, image.file, image.digest)
+            return reading_at(pack)(image.offset, image.size)
 
         yield contents, read

@@ -1,7 +1,6 @@
 """Loads the encoders that an adapter was trained on, and makes sure that they are the same ones."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import torch
 
@@ -42,13 +41,10 @@ def _load(description: Description, position: int, name: str, compute: Compute) 
         )
     encoder = load_encoder(f"{name}@{size}" if size and not spec.size else name, compute)
     side = encoder.preprocessing.size
-    if description.preprocessing:  # The file's, in case the library's defaults have changed since.
-        encoder.preprocessing = description.preprocessing[position]
-    else:  # Version 1 records none, and was trained on centre crops.
-        encoder.preprocessing = replace(encoder.preprocessing, squash=False)
+    encoder.preprocessing = description.preprocessing[position]  # The library's defaults may have changed since.
     if encoder.preprocessing.size != side or (size or side) != side:
         fault = "resolution differs"
-    elif description.checksums and description.checksums[position] != encoder.checksum:
+    elif description.checksums[position] != encoder.checksum:
         fault = "weights differ"
     elif _dim(encoder) != description.dims[position]:
         fault = "features have another width"

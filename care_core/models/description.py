@@ -25,30 +25,28 @@ FORMAT, VERSION = "care-adapter", 2
 
 
 class Description(BaseModel):
-    """The fields that have a default came with version 2."""
-
     model_config = ConfigDict(allow_inf_nan=False)
 
     tuning: Literal["head", "adaptformer"]
     scale: PositiveFloat
     classes: list[str] = Field(min_length=1)
-    counts: list[NonNegativeInt] | None = None
-    class_map: dict[str, str] = {}  # From the dataset's names to the classes, where the job merged or renamed some.
+    counts: list[NonNegativeInt]
+    class_map: dict[str, str]  # From the dataset's names to the classes, where the job merged or renamed some.
     encoders: list[str] = Field(min_length=1, max_length=8)
     dims: list[PositiveInt]
-    preprocessing: list[Preprocessing] | None = None
-    checksums: list[str] | None = None
+    preprocessing: list[Preprocessing]
+    checksums: list[str]
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
         for name in ("dims", "preprocessing", "checksums"):
-            if (items := getattr(self, name)) is not None and len(items) != len(self.encoders):
+            if len(getattr(self, name)) != len(self.encoders):
                 raise ValueError(f"{name} needs one item for each encoder")
-        if self.counts is not None and len(self.counts) != len(self.classes):
+        if len(self.counts) != len(self.classes):
             raise ValueError("counts needs one item for each class")
         if self.tuning == "adaptformer" and len(self.encoders) > 1:
             raise ValueError("adaptformer has one encoder")
-        for each in self.preprocessing or []:
+        for each in self.preprocessing:
             known = each.interpolation.upper() in Image.Resampling.__members__
             if not (known and len(each.mean) == len(each.std) == 3 and min(each.std) > 0):
                 raise ValueError("preprocessing needs three means, three positive deviations and a Pillow filter")
@@ -58,8 +56,8 @@ class Description(BaseModel):
     def read(cls, metadata: Mapping[str, str]) -> Self:
         if metadata.get("format") != FORMAT:
             raise InputError("it holds some other model. Use the adapter.safetensors of a job.")
-        if (version := metadata.get("format_version", "")) not in map(str, range(1, VERSION + 1)):
-            raise InputError(f"its format is version {version!r}, and this release reads 1 to {VERSION}. Upgrade CARE.")
+        if (version := metadata.get("format_version", "")) != str(VERSION):
+            raise InputError(f"its format is version {version!r}, and this release reads {VERSION}. Upgrade CARE.")
         try:
             facts = {
                 name: from_json(text) for name, text in metadata.items() if name in cls.model_fields.keys() - {"tuning"}
@@ -70,6 +68,6 @@ class Description(BaseModel):
             raise InputError(f"its metadata is damaged ({cause}). Download it again.") from None
 
     def metadata(self) -> dict[str, str]:
-        facts = self.model_dump(exclude={"tuning"}, exclude_none=True)
+        facts = self.model_dump(exclude={"tuning"})
         plain = {"format": FORMAT, "format_version": str(VERSION), "tuning": self.tuning}
         return plain | {name: json.dumps(fact) for name, fact in facts.items()}

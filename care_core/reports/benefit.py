@@ -5,9 +5,9 @@ import math
 import torch
 from torch import Tensor
 
-from care_core.cleaning.calibrated.tuned_expert import train_on_posterior
 from care_core.cleaning.problem import UNLABELLED, Problem
-from care_core.models.training.setup import Session
+from care_core.models.training.setup import Setup
+from care_core.models.training.supervised import train
 from care_core.reports.evaluation import scores
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Benefit, ModelScores
@@ -30,10 +30,10 @@ def measure_benefit(problem: Problem, corrected: Tensor, seed: int) -> Benefit |
     if (tests.maximum(verified) == UNLABELLED).all() or not problem.count(untouched).any():
         return None
     epochs = min(max(math.ceil(IMAGES_SEEN / int(problem.train.sum())), LEAST_EPOCHS), MOST_EPOCHS)
-    session, shot_of = Session(JobConfig(seed=seed, epochs=epochs)), shots(problem.count(corrected))
+    setup, shot_of = Setup(JobConfig(seed=seed, epochs=epochs)), shots(problem.count(corrected))
 
     def trained_on(labels: Tensor) -> ModelScores:
-        predicted = train_on_posterior(problem, session, None, labels, "benefit").predict(rows)
+        predicted = train(problem.training_set(labels), setup, "benefit").predict(rows)
         test, sure = (
             scores(predicted[one != UNLABELLED], one[one != UNLABELLED], shot_of) for one in (tests, verified)
         )

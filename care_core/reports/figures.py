@@ -1,12 +1,20 @@
 """The figures in `report.json`."""
 
 from collections import Counter
+from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from care_core.cleaning.actions import ACTIONS, SURE, Decisions
-from care_core.cleaning.problem import UNLABELLED, Estimate, Problem
+from care_core.audit.running import Audited
+from care_core.cleaning.actions import ACTIONS, SURE
+from care_core.cleaning.base import Estimate
+from care_core.cleaning.methods import Cleaned
+from care_core.cleaning.problem import UNLABELLED
+from care_core.models.training.model import Model
+from care_core.reports.benefit import measure_benefit
+from care_core.reports.evaluation import evaluate
 from care_core.schemas.report import ClassReport, ConfusedPair, Report
 from care_core.tensors.matrices import Probabilities
 
@@ -14,21 +22,27 @@ CONFUSED_PAIRS = 20
 WIDE = 0.08  # A range that is wider leaves too much open.
 
 
-def build_report(problem: Problem, estimate: Estimate, decisions: Decisions) -> Report:
+@torch.no_grad()
+def build_report(
+    cleaned: Cleaned, audited: Audited, seed: int, model: Model | None, truth: NDArray[Any] | None
+) -> Report:
+    """The labels are scored against `truth` [N] where there is one, and so is the `model`."""
+    problem, estimate, recommended = cleaned.problem, cleaned.estimate, audited.recommendation
+    labels, suggested = map(problem.given.new_tensor, (recommended.labels, recommended.suggested))
     names, given, rows = problem.classes, problem.given, problem.labelled
     uploaded = problem.uploaded.masked_fill(~problem.train, UNLABELLED)
     noise, noise_range = _noise(estimate, uploaded)
-    remaining, remaining_range = _noise(estimate, decisions.labels.masked_fill(~problem.train, UNLABELLED))
+    remaining, remaining_range = _noise(estimate, labels.masked_fill(~problem.train, UNLABELLED))
     answers = 0 if problem.answered is None else int(problem.answered.sum())
     wide = noise_range[1] - noise_range[0] > WIDE
 
-    before, after = problem.count(given), problem.count(decisions.labels)
+    before, after = problem.count(given), problem.count(labels)
     doubts = _doubts(estimate.probabilities, uploaded)
     wrong = torch.bincount(uploaded[uploaded != UNLABELLED].cpu(), doubts, minlength=len(names))
     rates = wrong / problem.count(uploaded).cpu().clamp(min=1)
-    disputed = rows & (decisions.suggested != given)
-    pairs = Counter(zip(given[disputed].tolist(), decisions.suggested[disputed].tolist(), strict=True))
-    changed = decisions.labels != given
+    disputed = rows & (suggested != given)
+    pairs = Counter(zip(given[disputed].tolist(), suggested[disputed].tolist(), strict=True))
+    changed = labels != given
     return Report(
         estimated_noise_rate=noise,
         estimated_remaining_noise_rate=remaining,
@@ -40,7 +54,7 @@ def build_report(problem: Problem, estimate: Estimate, decisions: Decisions) -> 
         images=len(given),
         changed=int((changed & rows).sum()),
         newly_labelled=int((changed & ~rows).sum()),
-        actions={action: int((decisions.actions == code).sum()) for code, action in enumerate(ACTIONS)},
+        actions={action: int((recommended.actions == action).sum()) for action in ACTIONS},
         sure_confidence=SURE,
         classes=[
             ClassReport(name=name, count_before=was, count_after=now, estimated_noise_rate=round(rate, 4))
@@ -52,6 +66,11 @@ def build_report(problem: Problem, estimate: Estimate, decisions: Decisions) -> 
         ],
         expert_weights={name: round(weight, 3) for name, weight in estimate.expert_weights.items()},
         advice=estimate.advice,
+        audit=audited.summaries,
+        benefit=measure_benefit(problem, audited.fit_labels, seed),
+        evaluation=None
+        if truth is None
+        else evaluate(problem, given.new_tensor(truth), cleaned.history, labels, model),
     )
 
 

@@ -4,11 +4,6 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from care_core.schemas.report import Report, Scores
-from care_core.service import results
-from care_core.service.datasets import datasets
-from care_core.service.jobs import jobs
-from care_core.service.storage.downloads import Download
-from care_core.service.storage.store import Store
 
 FEW_IMAGES = 20
 
@@ -33,14 +28,6 @@ print(care_core.load_adapter("adapter.safetensors").predict(["photo.jpg"]).label
 
 The file's metadata holds the classes, the encoders' names and their preprocessing.
 """
-
-
-def card(store: Store, job_id: str) -> Download:
-    report, job = results.whole_report(store, job_id), jobs.describe(store, job_id)
-    dataset = datasets.state(store, job.dataset_id)
-    source = f"version {dataset.version} of {as_text(dataset.name)}"
-    text = render(report, f"CARE trained it on {source}, in job `{job.id}` of {job.created_at:%Y-%m-%d}.")
-    return Download.of_bytes(text.encode(), "model-card.md", "text/markdown")
 
 
 def render(report: Report, origin: str) -> str:

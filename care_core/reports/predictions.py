@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from care_core.cleaning.actions import for_prediction
 from care_core.datasets.contents import composed
 from care_core.datasets.ingest import Entry
 from care_core.datasets.tables.rows import COLUMNS
@@ -10,10 +11,8 @@ from care_core.models.adapter import Predictions
 from care_core.schemas.predictions import PredictionCounts
 from care_core.schemas.resources import Action
 
-SURE = 0.9
 
-
-class Batch:
+class PredictionRows:
     def __init__(self, classes: Sequence[str], class_map: Mapping[str, str]) -> None:
         names = {**{name: name for name in classes}, **class_map}
         spellings = {composed(name): name for name in classes}
@@ -30,18 +29,16 @@ class Batch:
         return images
 
     def rows(self, images: Iterable[Entry], predictions: Predictions) -> Iterator[tuple[object, ...]]:
-        """A given label is checked but never changed, since one model's word is too little for that."""
         self._suggested.update(predictions.labels)
         for image, suggested, exact in zip(images, predictions.labels, predictions.confidence.tolist(), strict=True):
             known, confidence = self._class_of(image.label), round(exact, 4)
-            action: Action
-            if image.label is None:
-                label, action = suggested, "relabel" if confidence >= SURE else "review"
-            elif known is None:
-                label, action = image.label, "review"
+            confirmed = known is not None and (known == suggested or image.verified)
+            label, action = (
+                known or image.label or suggested,
+                for_prediction(image.label is not None, confirmed, confidence),
+            )
+            if image.label is not None and known is None:
                 self._unknown[image.label] += 1
-            else:
-                label, action = known, "keep" if known == suggested or image.verified else "review"
             self._actions[action] += 1
             row = image.file, image.split, image.label, label, suggested, confidence, action
             yield *row, *[None] * (len(COLUMNS) - len(row))

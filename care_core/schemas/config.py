@@ -1,4 +1,4 @@
-"""A job's options. The REST body, the client's keywords and the command's flags all come from `JobConfig`."""
+"""A job's options. The REST body, the client's keywords and the command's flags all come from `JobOptions`."""
 
 from copy import copy
 from typing import Annotated, Any, Literal, Self
@@ -6,14 +6,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from care_core.schemas.encoders import PRESETS, EncoderSpec, Preset
+from care_core.schemas.methods import METHODS, MethodName
 from care_core.schemas.options import Options
 from care_core.schemas.reading import Name
 
 TEMPLATES = ("a photo of a {}.", "a close-up photo of a {}.", "a blurry photo of a {}.", "an image of {}.")
 PAPER = {"method": "care", "tuning": "adaptformer", "encoders": ["open_clip:ViT-B-16-quickgelu/openai"]}
 K_VALUES: dict[str, list[int]] = {"power": [], "log": [], "linear": [9, 1], "step": [8, 4, 2], "constant": [4]}
-CARE_OPTIONS = ("rule", "experts", "base_weight", "k_form", "k_values", "loss", "class_vectors")
-TABLES = {"verified", "groups", "predictions", "truth", "class_vectors"}  # Options that grow with the dataset.
 
 
 def _has_slot(template: str) -> str:
@@ -31,7 +30,9 @@ Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, m
 
 
 class JobConfig(Options):
-    method: Literal["calibrated", "care", "ibc"] = Field("calibrated", description="The cleaning method.")
+    """How to clean. It stays small, whatever the dataset."""
+
+    method: MethodName = Field("calibrated", description="The cleaning method.")
     tuning: Literal["head", "adaptformer"] = Field("head", description="What is trained. adaptformer wants a GPU.")
     recipe: Literal["default", "paper"] = Field(
         "default", description="paper: the CARE paper's method, tuning, encoder and optimiser, unless set otherwise."
@@ -54,11 +55,6 @@ class JobConfig(Options):
         [], description="care: K itself (constant), its most and least (linear), or head, medium and tail (step)."
     )
     loss: Literal["adjusted", "plain"] = Field("adjusted", description="care: with or without logit adjustment.")
-    class_vectors: dict[str, list[float]] = Field({}, description="care: a word vector for each class, as text expert.")
-    predictions: dict[str, dict[str, Annotated[float, Field(ge=0, le=1)]]] = Field(
-        {}, description="For each file, another model's probability of each class: an expert, or care's text expert."
-    )
-    truth: dict[str, str] = Field({}, description="For each file, its true label. Used only to score the result.")
 
     preset: Preset = Field("balanced", description="Which encoders read the images.")
     encoders: list[Annotated[Phrase, AfterValidator(_names_encoder)]] = Field(
@@ -73,10 +69,6 @@ class JobConfig(Options):
     min_confidence: float = Field(0, ge=0, le=1, description="Change no label with less confidence than this.")
     suggest_only: bool = Field(False, description="Suggest labels, but change none.")
     protected_classes: list[str] = Field([], description="Classes whose images keep their labels.")
-    verified: list[str] = Field([], description="Files or folders whose labels are known to be right.")
-    groups: dict[str, list[str]] = Field(
-        {}, description="For each group (a patient, a video), the files or folders that must not vouch for each other."
-    )
 
     @model_validator(mode="after")
     def _settle(self) -> Self:
@@ -85,11 +77,13 @@ class JobConfig(Options):
             setattr(self, name, copy(implied[name]))
         if self.k_values and len(self.k_values) != len(K_VALUES[self.k_form]):
             raise ValueError(f"k_form {self.k_form} takes {len(K_VALUES[self.k_form])} k_values")
-        if len({len(vector) for vector in self.class_vectors.values()}) > 1 or [] in self.class_vectors.values():
-            raise ValueError("class_vectors must all have the same length, of 1 or more")
-        changed = [name for name in CARE_OPTIONS if getattr(self, name) != JobConfig.model_fields[name].default]
-        if changed and self.method != "care":
-            raise ValueError(f"only the method care takes {', '.join(changed)}")
+        fields = type(self).model_fields
+        for method, spec in METHODS.items():
+            changed = [
+                name for name in spec.own_options if name in fields and getattr(self, name) != fields[name].default
+            ]
+            if changed and method != self.method:
+                raise ValueError(f"only the method {method} takes {', '.join(changed)}")
         return self
 
     def _implied(self, has_preset: bool) -> dict[str, Any]:
@@ -97,28 +91,53 @@ class JobConfig(Options):
         implied: dict[str, Any] = dict(PAPER) if self.recipe == "paper" else {}
         if has_preset:
             implied.pop("encoders", None)
-        if self.method == "ibc":
-            implied["epochs"] = 40
-        return implied
-
-    def choices(self) -> dict[str, Any]:
-        """The fewest options that resolve to these. What only follows from a recipe or a method is left out."""
-        usual = JobConfig().model_dump()
-        usual |= self._implied(has_preset=self.preset != usual["preset"])
-        return {name: value for name, value in self.model_dump(include=set(usual)).items() if value != usual[name]}
+        return implied | dict(METHODS[self.method].defaults)
 
     @property
     def encoder_names(self) -> list[str]:
-        """The encoders to run. `care` and `ibc` train on the first, and `care` may read text with a second."""
-        if self.encoders:
-            return list(dict.fromkeys(self.encoders))[: {"care": 2, "ibc": 1}.get(self.method)]
-        names = list(PRESETS[self.preset])
-        return {"care": names[:1], "ibc": names[-1:]}.get(self.method, names)
+        """The encoders to run."""
+        spec = METHODS[self.method]
+        return list(dict.fromkeys(self.encoders))[spec.of_named] or list(PRESETS[self.preset])[spec.of_preset]
 
     def prompts(self, name: str) -> list[str]:
         words = self.descriptions.get(name, name.replace("_", " "))
         return [template.replace("{}", words) for template in self.templates]
 
 
-class JobRequest(JobConfig):
+class JobTables(Options):
+    """What a user knows of single images and classes. It grows with the dataset, so only the worker loads it."""
+
+    verified: list[str] = Field([], description="Files or folders whose labels are known to be right.")
+    groups: dict[str, list[str]] = Field(
+        {}, description="For each group (a patient, a video), the files or folders that must not vouch for each other."
+    )
+    class_vectors: dict[str, list[float]] = Field({}, description="care: a word vector for each class, as text expert.")
+    predictions: dict[str, dict[str, Annotated[float, Field(ge=0, le=1)]]] = Field(
+        {}, description="For each file, another model's probability of each class: an expert, or care's text expert."
+    )
+    truth: dict[str, str] = Field({}, description="For each file, its true label. Used only to score the result.")
+
+    @model_validator(mode="after")
+    def _same_lengths(self) -> Self:
+        if len({len(vector) for vector in self.class_vectors.values()}) > 1 or [] in self.class_vectors.values():
+            raise ValueError("class_vectors must all have the same length, of 1 or more")
+        return self
+
+
+class JobOptions(JobTables, JobConfig):
+    """Both together, as every interface takes them."""
+
+    def parts(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The fields of `JobConfig` and those of `JobTables`, as JSON values."""
+        config, tables = (self.model_dump(mode="json", include=set(one.model_fields)) for one in (JobConfig, JobTables))
+        return config, tables
+
+    def choices(self) -> dict[str, Any]:
+        """The fewest options that resolve to these. What only follows from a recipe or a method is left out."""
+        usual = JobOptions().model_dump()
+        usual |= self._implied(has_preset=self.preset != usual["preset"])
+        return {name: value for name, value in self.model_dump(include=set(usual)).items() if value != usual[name]}
+
+
+class JobRequest(JobOptions):
     dataset_id: str = Field(pattern=r"^[0-9a-f]{32}$", description="The `id` that `POST /v1/datasets` returned.")

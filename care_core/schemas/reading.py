@@ -1,40 +1,14 @@
-"""How a dataset is read, and the formats in which results are handed back."""
+"""How a dataset is read."""
 
 import codecs
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import AfterValidator, Field, StringConstraints
 
+from care_core.schemas.formats import Layout
 from care_core.schemas.options import Options
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
-Layout = Literal[
-    "folders",
-    "table",
-    "imagefolder",
-    "parquet",
-    "label-studio",
-    "cvat",
-    "roboflow",
-    "webdataset",
-    "lists",
-    "fiftyone",
-]
-ExportName = Literal[
-    "csv", "jsonl", "parquet", "probabilities", "table", "folders", "imagefolder", "label-studio", "cvat", "fiftyone"
-]
-EXPORT_FILES: dict[ExportName, str] = {
-    "csv": "labels.csv",
-    "jsonl": "labels.jsonl",
-    "parquet": "labels.parquet",
-    "probabilities": "probabilities.npz",
-    "table": "tables.zip",  # A single table is named after the user's own.
-    "folders": "folders.zip",
-    "imagefolder": "imagefolder.zip",
-    "label-studio": "label-studio.json",
-    "cvat": "cvat.zip",
-    "fiftyone": "fiftyone.zip",
-}
 
 
 def _known_encoding(name: str) -> str:

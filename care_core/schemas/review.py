@@ -27,6 +27,7 @@ class Selection(Options):
 
 
 class DecisionInfo(BaseModel):
+    step: str = Field(description="The id of the step that made it.")
     verdict: Verdict
     label: str | None = Field(description="The label that follows from it.")
     by: str
@@ -68,12 +69,19 @@ class DecisionRequest(Options):
     label: Name | None = Field(None, description="The class, for the verdict `label`.")
     positions: list[Position] | None = Field(None, min_length=1, max_length=10_000, description="The images.")
     selection: Selection | None = Field(None, description="In place of `positions`: every image that matches.")
+    seen: list[Name | None] | None = Field(
+        None,
+        description="For each of `positions`, the `step` of the decision that you saw on it, or null for none. If "
+        "another stands by now, the request is refused.",
+    )
     reviewer: Name | None = Field(None, description="Who decides. A key's name takes its place.")
 
     @model_validator(mode="after")
     def _settle(self) -> Self:
         if (self.positions is None) == (self.selection is None):
             raise ValueError("give either positions or selection")
+        if self.seen is not None and len(self.seen) != len(self.positions or ()):
+            raise ValueError("seen needs a value for each of positions")
         if (self.label is None) == (self.verdict == "label"):
             raise ValueError("the verdict label takes a label, and no other does")
         return self

@@ -1,7 +1,11 @@
 """A finished job's files, made from the store. Each function checks the job at once."""
 
+from care_core.datasets import formats
+from care_core.datasets.exporting.base import Export
 from care_core.datasets.tables import labels_csv
 from care_core.reports import html
+from care_core.reports import model_card as cards
+from care_core.schemas.formats import ExportName
 from care_core.schemas.report import Report
 from care_core.schemas.review import ReviewItem, Selection
 from care_core.service.datasets import datasets, images
@@ -50,6 +54,20 @@ def report_page(store: Store, job_id: str) -> Download:
 def adapter(store: Store, job_id: str) -> Download:
     with store.db.read() as session:
         return Download.of_blob(store, jobs.succeeded(session, job_id).adapter_key, "adapter.safetensors")
+
+
+def model_card(store: Store, job_id: str) -> Download:
+    report, job = whole_report(store, job_id), jobs.describe(store, job_id)
+    dataset = datasets.state(store, job.dataset_id)
+    source = f"version {dataset.version} of {cards.as_text(dataset.name)}"
+    text = cards.render(report, f"CARE trained it on {source}, in job `{job.id}` of {job.created_at:%Y-%m-%d}.")
+    return Download.of_bytes(text.encode(), "model-card.md", "text/markdown")
+
+
+def export(store: Store, job_id: str, name: ExportName, changed_only: bool = False) -> Download:
+    results = Results(store, job_id)
+    file = formats.write(name, Export(results, results.dataset.tables, changed_only))
+    return Download(*file, revision=results.dataset.revision)
 
 
 FILES = (labels, report, adapter, report_page)

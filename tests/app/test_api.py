@@ -31,7 +31,7 @@ def assert_problem(response, status, words):
 
 
 def test_the_api_never_imports_torch(store):
-    code = "import sys, app.main, care_core.client, care_core.cli.serve as s; app.main.create_app().openapi();"
+    code = "import sys, app.main, care_core.client, care_core.cli.service.serve as s; app.main.create_app().openapi();"
     subprocess.run([sys.executable, "-c", f"{code} assert 'torch' not in sys.modules"], check=True)
 
 

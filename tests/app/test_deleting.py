@@ -8,10 +8,10 @@ from sqlalchemy import func, select, update
 from benchmarks.harness.samples import COLOURS, colour_files, picture, write_files
 from care_core.cli.main import main
 from care_core.service.accounts import keys
-from care_core.service.datasets import removal
 from care_core.service.db.tables import Dataset, Feature, Image, Job, Trash, now
 from care_core.service.queue import work
 from care_core.service.storage import features
+from care_core.service.storage.trash import empty_trash
 from worker.stages import ingest
 
 FILES = colour_files(4, 0)
@@ -34,7 +34,7 @@ def test_features_that_a_deleted_job_still_writes_go_with_its_dataset(site):
     features.save(site.store.feature_db, b"encoder", dict.fromkeys(digests, b"vector"))  # Its worker has not heard.
     with site.store.db.write() as session:
         session.execute(update(Trash).values(due=now() - timedelta(seconds=1)))
-    removal.empty_trash(site.store)
+    empty_trash(site.store)
     assert (count(site, Feature), count(site, Trash)) == (0, 0)
 
 

@@ -145,7 +145,7 @@ def test_no_stop_or_kill_loses_a_job(service, client, tmp_path, tiny_clip):
 
     until(lambda: len(client.frequencies(job.id).counts) > 3)
     above = busy(service, client, job.id).attempts()[0].parents()
-    next(process for process in above if "worker.runtime.lane" in process.cmdline()).kill()
+    next(process for process in above if "-m worker " in " ".join(process.cmdline())).kill()
     assert labels(client, job.id, tmp_path / "again") == undisturbed
     first, second = (load_file(folder / "adapter.safetensors") for folder in (tmp_path, tmp_path / "again"))
     assert all((first[name] == second[name]).all() for name in first)

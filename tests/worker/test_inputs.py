@@ -2,7 +2,7 @@ import pytest
 
 from care_core.datasets.ingest import Entry
 from care_core.errors import InputError
-from care_core.schemas.config import JobConfig
+from care_core.schemas.config import JobOptions
 from care_core.service.jobs.class_map import ClassMap
 from worker.inputs import resolve
 
@@ -15,7 +15,7 @@ IMAGES = [
 
 
 def test_names_are_matched_however_they_are_typed():
-    config = JobConfig(
+    config = JobOptions(
         method="care",
         protected_classes=["caf\u00e9"],
         verified=["tea/", "./4.png"],
@@ -24,7 +24,7 @@ def test_names_are_matched_however_they_are_typed():
         predictions={"tea/3.png": {"tea": 0.5}},
         class_vectors={"tea": [1, 2], "caf\u00e9": [3, 4]},
     )
-    found = resolve(config, IMAGES, ClassMap(CLASSES, {}))
+    found = resolve(config, config, IMAGES, ClassMap(CLASSES, {}))
     assert config.protected_classes == CLASSES[:1]
     assert found.columns["verified"].tolist() == [False, False, True, False]
     assert found.columns["groups"].tolist() == [0, 0, 2, 3]
@@ -45,4 +45,4 @@ def test_names_are_matched_however_they_are_typed():
 )
 def test_mismatches_are_named(options, words):
     with pytest.raises(InputError, match=words):
-        resolve(JobConfig(method="care", **options), IMAGES, ClassMap(CLASSES, {}))
+        resolve(config := JobOptions(method="care", **options), config, IMAGES, ClassMap(CLASSES, {}))

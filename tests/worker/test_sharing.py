@@ -3,7 +3,7 @@ import io
 from sqlalchemy import select
 
 from benchmarks.harness.samples import colour_files, zipped
-from care_core.schemas.config import JobConfig
+from care_core.schemas.config import JobOptions
 from care_core.service import results
 from care_core.service.datasets import datasets, uploads
 from care_core.service.db.tables import Assist, Dataset
@@ -19,7 +19,7 @@ def test_an_assistant_takes_shards_and_changes_no_result(store, tiny_clip, monke
 
     def clean(store):
         upload = uploads.put(store, "a.zip", io.BytesIO(zipped(colour_files(100))))
-        job = jobs.create(store, datasets.create(store, Dataset(name="a"), upload).id, JobConfig(encoders=[tiny_clip]))
+        job = jobs.create(store, datasets.create(store, Dataset(name="a"), upload).id, JobOptions(encoders=[tiny_clip]))
         drain(store)
         return b"".join(results.labels(store, job.id).chunks())
 

@@ -1,8 +1,7 @@
-"""One lane of a worker, as `care serve` and `care worker` start it: `python -m worker.main LANE DEVICE`."""
+"""One lane of a worker, as `care serve` and `care worker` start it."""
 
 import os
 import signal
-import sys
 
 from celery.signals import setup_logging, worker_shutting_down
 from kombu.transport.sqlalchemy import Transport as SqlTransport
@@ -38,7 +37,3 @@ def main(lane: str, device: str) -> None:
         queue.celery.worker_main(["--quiet", "worker", *options, f"--queues={','.join(routing.lanes(gpu)[lane])}"])
     finally:
         tasks.leave()
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

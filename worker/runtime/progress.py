@@ -43,9 +43,20 @@ class Reporter:
         if now - self._written_at < WRITE_SECONDS or (fraction >= 1 and not self._first):
             return
         since, start = self._first = self._first or (now, progress)
-        if progress > start and self._share > (1 - self._done) / 2:  # A minor stage says little of the rest.
+        if progress > start and self._share > (1 - self._done) / 3:  # A minor stage says little of the rest.
             self._pace = (now - since) / (progress - start)
         self._write(progress)
+
+    def counting(self, total: int) -> Callable[[int], None]:
+        """For a stage that tells of each part of its `total` as it is done."""
+        done = 0
+
+        def advance(part: int) -> None:
+            nonlocal done
+            done += part
+            self(done / total)
+
+        return advance
 
     def _write(self, progress: float) -> None:
         with self._lease.write() as (_, row):

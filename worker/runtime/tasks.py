@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable
 
 from care_core.service import logs
-from care_core.service.datasets import removal, uploads
+from care_core.service.datasets import uploads
 from care_core.service.db.tables import KINDS, new_id
 from care_core.service.queue import routing, runner, work, workers
 from care_core.service.queue.broker import Queue
 from care_core.service.queue.launcher import Launcher
 from care_core.service.storage.store import Store
+from care_core.service.storage.trash import empty_trash
 
 log = logging.getLogger(__name__)
 
@@ -70,6 +71,6 @@ class Tasks:
         work.reap(self._store, has_had_time)
 
     def _sweep(self) -> None:
-        removal.empty_trash(self._store)
+        empty_trash(self._store)
         uploads.expire(self._store)
         self._queue.drop_consumed()

@@ -4,11 +4,11 @@ import time
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from care_core.cleaning.methods import Features
 from care_core.models.training.adaptformer import find_blocks
 from care_core.service.db.database import insert_new
 from care_core.service.db.tables import Prompt
 from care_core.service.queue import shards
+from care_core.tensors.views import Features
 from worker.embedding import (
     PIXEL_STATISTICS,
     Maker,
@@ -20,12 +20,12 @@ from worker.embedding import (
     vectors,
 )
 from worker.sharing import embed_shards
-from worker.stages.load import JobState
+from worker.stages.state import JobState
 
 
 def run(state: JobState) -> None:
     cache, few = state.lease.store.feature_db, state.lease.store.settings.small_job_images
-    digests, read = [image.digest for image in state.images], pictures(state.reader, state.images)
+    digests, read = [image.digest for image in state.items], pictures(state.reader, state.items)
     # Whether the images are new can be told without an encoder, so the other workers load theirs meanwhile.
     if len(unseen := PIXEL_STATISTICS.missing(cache, digests)) > few:
         shards.call_for_help(state.lease, str(state.compute))
@@ -41,7 +41,7 @@ def run(state: JobState) -> None:
         fill(cache, makers, digests, read, lambda made, total: state.reporter(made / total))
     state.pixel_statistics, *tables = (vectors(cache, maker, digests, read) for maker in makers)
 
-    prompts = [state.config.prompts(name) for name in state.classes]
+    prompts = [state.config.prompts(name) for name in state.class_map.classes]
     with state.lease.write() as (session, job):
         rows = [{"dataset_id": job.dataset_id, "digest": digest} for digest in sorted(prompt_digests(prompts))]
         insert_new(session, Prompt, rows)
@@ -53,7 +53,7 @@ def run(state: JobState) -> None:
 def _share_out(state: JobState, makers: Sequence[Maker], missing: Sequence[int]) -> None:
     lease, compute = state.lease, str(state.compute)
     shards.call_for_help(lease, compute)
-    for position in embed_shards(lease.store, lease.id, lease.token, makers, state.images, state.reader):
+    for position in embed_shards(lease.store, lease.id, lease.token, makers, state.items, state.reader):
         state.reporter(bisect_left(missing, position) / len(missing))
         shards.call_for_help(lease, compute)  # Workers may have joined since.
     while shards.still_helping(lease):

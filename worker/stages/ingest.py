@@ -1,14 +1,10 @@
 """Reads a dataset into SQL. Its images go into one pack, in which any of them can be read by offset."""
 
 from collections.abc import Iterable
-from contextlib import ExitStack
-from functools import partial
-from pathlib import Path
 
 from sqlalchemy import select
 
-from care_core.datasets.archives.members import Member, file_members, folder_members
-from care_core.datasets.ingest import Contents, ingest
+from care_core.datasets.ingest import Contents
 from care_core.errors import InputError
 from care_core.schemas.reading import ReadOptions
 from care_core.service.accounts import quotas
@@ -16,6 +12,7 @@ from care_core.service.datasets import contents, removal, sources
 from care_core.service.db.tables import Dataset, Upload
 from care_core.service.queue import work
 from care_core.service.storage.store import Store
+from care_core.service.storage.trash import sweep
 from worker.runtime.progress import Reporter
 
 
@@ -50,7 +47,7 @@ def run(lease: work.Lease[Dataset], reporter: Reporter) -> None:
         quotas.check_storage(session, store.settings, 0)
         work.finish(dataset, "succeeded")
     for trash in spent:
-        removal.sweep(store, trash, last=True)
+        sweep(store, trash, last=True)
 
 
 def _read(
@@ -62,28 +59,12 @@ def _read(
     room: int | None,
     reporter: Reporter,
 ) -> Contents:
-    limits, files = store.settings, {upload.is_table: upload for upload in uploads}
-    local = Path(dataset.local_path) if dataset.local_path else None
-    in_place = local is not None and local.is_dir()
-    table = None
-    if upload := files.get(True):
-        table = Member(upload.name, upload.received, 0, partial(store.blobs.open, *upload.parts))
-    with ExitStack() as stack:
-        if local and in_place:
-            members = folder_members(local, limits)
-        elif local:
-            members = file_members(stack.enter_context(local.open("rb")), local.name, limits)
-        elif dataset.source:
-            members = sources.members(store.settings, dataset.source, limits)
-        else:
-            members = file_members(
-                stack.enter_context(store.blobs.open(*files[False].parts)), files[False].name, limits
-            )
-        pack = stack.enter_context(store.blobs.create(pack_key, large=True))
+    source, table = sources.of_dataset(store, dataset, uploads)
+    with store.blobs.create(pack_key, large=True) as pack:
 
         def progress(fraction: float) -> None:
             if room is not None and pack.tell() > room:
                 raise quotas.past_storage(store.settings)
             reporter(fraction)
 
-        return ingest(members, limits, pack, progress, options, table, in_place)
+        return source.read(store.settings, pack, options, table, progress)

@@ -6,7 +6,7 @@ from care_core.datasets.tables import labels_csv
 from care_core.encoders.devices import choose
 from care_core.errors import InputError
 from care_core.models.adapter import Adapter
-from care_core.reports.predictions import Batch
+from care_core.reports.predictions import PredictionRows
 from care_core.service.datasets import contents
 from care_core.service.datasets.images import ImageReader
 from care_core.service.db.tables import Dataset, Prediction
@@ -29,7 +29,7 @@ def run(lease: work.Lease[Prediction], reporter: Reporter) -> None:
     if dataset.error:
         raise InputError(dataset.error)
     adapter = Adapter(stored_weights(store, job_id), choose(store.settings.device, store.settings.precision))
-    batch, reader = Batch(adapter.classes, adapter.description.class_map), ImageReader(store, dataset)
+    batch, reader = PredictionRows(adapter.classes, adapter.description.class_map), ImageReader(store, dataset)
     images = batch.unwrapped(images, str(dataset.layout))
     makers = [image_maker(encoder) for encoder in adapter.encoders]
     digests = [image.digest for image in images]

@@ -2,6 +2,7 @@ import { fill, h } from "../../report/dom.js";
 import { columns, notice, panel } from "../../report/parts.js";
 import { get, isActive, pause, post, send, withQuery } from "../api.js";
 import { busyButton } from "../feedback.js";
+import { openApi } from "../fields.js";
 import { settled } from "../review/ledger.js";
 
 const RESULTS = [
@@ -13,18 +14,6 @@ const MODEL = [
   ["adapter.safetensors", "The classifier trained on the corrected labels."],
   ["model-card.md", "What it was trained on, and how to use it."],
 ];
-const EXPORTS = {
-  table: ["Your table", "The table that you uploaded, with its labels corrected."],
-  folders: ["Class folders", "The images, each in its corrected folder."],
-  imagefolder: ["Hugging Face imagefolder", "The images with their metadata."],
-  "label-studio": ["Label Studio", "Tasks to import."],
-  cvat: ["CVAT", "Annotations to import."],
-  fiftyone: ["FiftyOne", "A classification dataset."],
-  csv: ["CSV", "The label table."],
-  jsonl: ["JSON Lines", "The label table."],
-  parquet: ["Parquet", "The label table."],
-  probabilities: ["Probabilities", "Each image's probability of each class."],
-};
 
 const entry = (title, text, action) => h("li.download", h("div", h("b", title), h("p.muted", text)), action);
 const link = (title, href, kind = "plain") =>
@@ -39,6 +28,13 @@ function checked(anchor) {
     anchor.click();
   });
   return anchor;
+}
+
+/** Each as `[name, title, text]`: the user's own table, then the others by title. */
+async function exportFormats() {
+  const { parameters } = (await openApi()).paths["/v1/jobs/{id}/exports/{name}"].get;
+  const key = ([name, title]) => (name === "table" ? "" : title);
+  return parameters.find(({ name }) => name === "name").schema["x-formats"].toSorted((a, b) => key(a).localeCompare(key(b)));
 }
 
 /** The ONNX file takes a while to make, so it is made on request. */
@@ -68,14 +64,14 @@ export async function downloadsTab({ path, dataset, signal }) {
   await settled();
   const file = ([name, text]) =>
     entry(name, text, link(name, `${path}/${name}`, name === "labels.csv" ? "primary" : "plain"));
-  const formats = Object.entries(EXPORTS).filter(([name]) => name !== "table" || dataset.has_table);
+  const formats = (await exportFormats()).filter(([name]) => name !== "table" || dataset.has_table);
   const [list, changedOnly] = [h("ul"), h("input", { type: "checkbox", onchange: listExports })];
 
   function listExports() {
     const url = (name) => withQuery(`${path}/exports/${name}`, { changed_only: changedOnly.checked || null });
     fill(
       list,
-      formats.map(([name, [title, text]]) => entry(title, text, checked(link(title, url(name))))),
+      formats.map(([name, title, text]) => entry(title, text, checked(link(title, url(name))))),
     );
   }
 

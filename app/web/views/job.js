@@ -13,7 +13,7 @@ import { downloadsTab } from "./downloads.js";
 import { cleanAgain } from "./new-job.js";
 import { heading, progressPanel } from "./work.js";
 
-const STAGES = ["load", "embed", "relabel", "export"];
+const STAGES = ["load", "embed", "relabel", "audit", "train", "report", "export"];
 const THUMBNAIL = 160;
 
 async function reportTab({ job, path, report, signal }) {

@@ -12,6 +12,9 @@ const STAGES = {
   load: "Loading the dataset",
   embed: "Embedding the images",
   relabel: "Weighing the labels",
+  audit: "Looking for other faults",
+  train: "Training the adapter",
+  report: "Working out the report",
   export: "Writing the results",
 };
 

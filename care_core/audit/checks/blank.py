@@ -15,4 +15,4 @@ def run(evidence: Evidence) -> Marks | None:
     return Marks.below(contrast, bar)._replace(unfit=contrast < bar)
 
 
-CHECK = Check("blank", "Blank images", "These show next to nothing. Replace them or drop them.", run)
+CHECK = Check("Blank images", "These show next to nothing. Replace them or drop them.", run)

@@ -16,6 +16,4 @@ def run(evidence: Evidence) -> Marks | None:
     )
 
 
-CHECK = Check(
-    "blurred", "Blurred images", "These are far less sharp than the rest. Drop those that cannot be made out.", run
-)
+CHECK = Check("Blurred images", "These are far less sharp than the rest. Drop those that cannot be made out.", run)

@@ -15,7 +15,6 @@ def run(evidence: Evidence) -> Marks | None:
 
 
 CHECK = Check(
-    "conflicting_duplicate",
     "Duplicates with different labels",
     "Copies of one picture were given different labels, so at least one is wrong. Settle on one.",
     run,

@@ -13,6 +13,4 @@ def run(evidence: Evidence) -> Marks | None:
     return Marks(twins >= 0, torch.ones_like(twins), twins, spare=evidence.spare(twins))
 
 
-CHECK = Check(
-    "exact_duplicate", "Exact duplicates", "Keep one of each, or the picture counts more than once in training.", run
-)
+CHECK = Check("Exact duplicates", "Keep one of each, or the picture counts more than once in training.", run)

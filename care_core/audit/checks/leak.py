@@ -19,7 +19,6 @@ def run(evidence: Evidence) -> Marks | None:
 
 
 CHECK = Check(
-    "leak",
     "Leaks between splits",
     "A training image has a copy in the validation or test split, which flatters the scores. Drop the training copy.",
     run,

@@ -12,7 +12,6 @@ def run(evidence: Evidence) -> Marks | None:
 
 
 CHECK = Check(
-    "near_duplicate",
     "Near duplicates",
     "These are resized, recompressed or cropped copies. Keep the best of each.",
     run,

@@ -78,7 +78,6 @@ def _remoteness(distance: Tensor, voting: Tensor) -> Tensor:
 
 
 CHECK = Check(
-    "no_class",
     "Images of no class",
     "These seem to show none of the classes. Drop them, or add a class for them.",
     run,

@@ -33,7 +33,6 @@ def run(evidence: Evidence) -> Marks | None:
 
 
 CHECK = Check(
-    "overlapping_classes",
     "Overlapping classes",
     "The images do not tell these classes apart well. Merge those that mean the same, and review the others' labels.",
     run,

@@ -14,4 +14,4 @@ def run(evidence: Evidence) -> Marks | None:
     return Marks.below(sides, (SHARE * sides.median()).clamp(max=MOST_PIXELS))
 
 
-CHECK = Check("tiny", "Tiny images", "These are far smaller than the rest. Find the originals, or drop them.", run)
+CHECK = Check("Tiny images", "These are far smaller than the rest. Find the originals, or drop them.", run)

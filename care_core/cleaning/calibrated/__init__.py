@@ -6,111 +6,34 @@ noise turns a true class c into labels. The objective is the likelihood of label
     sum over items of  log  sum over c of  p(c | item) * P(the item's labels | c, item)
 
 times that of the spot check's answers and the priors. It often has a ridge instead of a peak, along which hard images
-turn into wrong labels. So the result is a posterior, from which three hypotheses are taken: with the least noise, the
-likeliest and the most.
+turn into wrong labels. So the result is a posterior, from which three hypotheses are taken: with the least noise,
+the likeliest and the most.
 
-    annotations   items, and how far their copies' labels are independent
-    noise         P(labels | c, item), with `patterns` for which mistakes are made
-    hypothesis       one value of the parameters, and `grid` for many at once
-    fitting       EM on held-out folds, in `chains`, with `teaching` for the experts' part
+    noise/        P(labels | c, item): the items and their annotations, and which mistakes are made
+    hypothesis    one value of the parameters, and `grid` for many at once
+    fitting       EM on held-out folds, in `chains`, with `expert_training` for the experts' part
     posterior     the three hypotheses, with `error_prior`
+    inference     each image's probabilities under those
     changes       which labels to change
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from typing import Self
 
-import torch
-from torch import Tensor
-from torch.nn.functional import one_hot
-
-from care_core.cleaning.advice import advise
-from care_core.cleaning.calibrated.chains import CHAINS
-from care_core.cleaning.calibrated.changes import held_back
-from care_core.cleaning.calibrated.expert_training import ExpertTrainer
-from care_core.cleaning.calibrated.fitting import Fit
-from care_core.cleaning.calibrated.noise.annotations import Annotations
-from care_core.cleaning.calibrated.posterior import WEIGHTS
-from care_core.cleaning.experts.ensemble import Ensemble
-from care_core.cleaning.problem import UNLABELLED, Estimate, Problem
-from care_core.tensors.matrices import Probabilities, chunks
-
-MIN_WITNESSES = 3  # Other groups with its label that it takes to judge an image.
+from care_core.cleaning.base import Method
+from care_core.cleaning.calibrated.inference import infer
+from care_core.cleaning.calibrated.tuned_expert import with_tuned_expert
+from care_core.cleaning.problem import Problem
+from care_core.schemas.config import JobConfig
 
 
-def run(problem: Problem, seed: int, on_round: Callable[[Tensor], None] = lambda _: None) -> Estimate:
-    """`on_round` is told the labelled images' labels [L] after each round that leads to the result."""
-    problem, classes = problem.searched(), len(problem.classes)
-    annotations = Annotations.of(problem.item_of, problem.given, problem.verified)
-    unjudged = _unjudged(problem, annotations)
-    fit = Fit(problem, annotations, unjudged, seed)
-    rounds = [one for chain in CHAINS for one in fit.rounds(chain)]
-    hypotheses = fit.posterior.choose([one.grid for one in rounds], [one.chain.free_form for one in rounds])
-    choices = hypotheses.least_noise, hypotheses.likeliest, hypotheses.most_noise
-    del fit  # Its experts are as large as the ones to come.
-    trainer, (middle, likeliest) = ExpertTrainer(problem, annotations, unjudged), hypotheses.likeliest
+class Calibrated(Method):
+    def fit(self, problem: Problem) -> Self:
+        if self.trainings(self.setup.config):
+            problem = with_tuned_expert(problem, self.setup)
+        self.estimate = infer(problem, self.setup.config.seed, self.on_round)
+        return self
 
-    @cache
-    def taught(number: int) -> Ensemble:
-        """The experts of a round, taught again with no fold held out."""
-        if (correction := rounds[number].correction) is None:
-            return rounds[number].chain.start(trainer)
-        targets = trainer.corrected(taught(number - 1), correction)
-        if number <= middle and rounds[number].chain is rounds[middle].chain:
-            on_round(targets.labels)
-        return trainer.learn(targets)
-
-    mean, least, most, consensus = (Probabilities.empty(problem.given, classes) for _ in range(4))
-    votes, evidence = problem.given.new_empty(len(trainer.experts), len(problem.rows)), problem.given.float()
-    for batch in annotations.batches(classes):
-        scores = {number: taught(number).scores(batch.rows) for number in {one.grid for one in choices}}
-        posteriors = [hypothesis.posterior(scores[number], batch) for number, hypothesis in choices]
-        mean.set(batch.rows, torch.tensordot(evidence.new_tensor(WEIGHTS), torch.stack(posteriors), 1))
-        least.set(batch.rows, posteriors[0])
-        most.set(batch.rows, posteriors[2])
-        consensus.set(batch.rows, likeliest.consensus(scores[middle]).exp())
-        evidence[batch.rows] = likeliest.evidence(scores[middle], batch)
-        votes[:, batch.rows] = scores[middle].argmax(2)
-    _keep_fixed_labels(problem, unjudged, (mean, least, most))
-
-    kept = held_back(problem, mean, least)
-    labels = torch.where(kept, problem.given, mean.best)
-    on_round(labels[problem.labelled])
-    weights = (likeliest.sharpness * likeliest.weights).tolist()
-    return Estimate(
-        suggested=mean.best,
-        held_back=kept,
-        probabilities=mean,
-        extremes=(least, most),
-        margin=hypotheses.margin,
-        expert_weights={expert.name: weight for expert, weight in zip(trainer.experts, weights, strict=True)},
-        votes={expert.name: vote for expert, vote in zip(trainer.experts, votes, strict=True) if expert.votes},
-        consensus=consensus,
-        evidence=evidence,
-        unjudged=unjudged,
-        advice=advise(problem, consensus.best, mean.best, labels, unjudged),
-    )
-
-
-def _unjudged(problem: Problem, annotations: Annotations) -> Tensor:
-    """[N]: the labels of classes of which the experts know too little, unless a copy's label disputes them."""
-    classes, given = len(problem.classes), problem.given.clamp(min=0)
-    cells = problem.groups * classes + given
-    taught = cells[problem.labelled].unique()
-    witnesses = (taught % classes).bincount(minlength=classes)[given] - torch.isin(cells, taught).long()
-    labelled = annotations.only(annotations.labels != UNLABELLED)
-    unanimous = torch.zeros_like(problem.train)
-    unanimous[labelled.rows] = labelled.agreeing == labelled.each(labelled.sizes)
-    too_few: Tensor = witnesses < MIN_WITNESSES
-    return too_few & unanimous & ~problem.verified
-
-
-def _keep_fixed_labels(problem: Problem, unjudged: Tensor, tables: Sequence[Probabilities]) -> None:
-    """A verified label is certain. An unjudged one is as doubtful as labels are in general, but stays the likeliest."""
-    classes, given = len(problem.classes), problem.given.clamp(min=0)
-    for table in tables:
-        doubts = 1 - table.of(given)[problem.labelled & ~unjudged & ~problem.verified]
-        doubt = min(0.49, (float(doubts.sum()) + 0.5) / (len(doubts) + 2))
-        for chosen, share in ((unjudged, doubt), (problem.verified, 0)):
-            for part in chunks(problem.rows[chosen], classes):
-                table.set(part, share * table.dense(part) + (1 - share) * one_hot(given[part], classes))
+    @staticmethod
+    def trainings(config: JobConfig) -> int:
+        """The tuned expert trains on each image in every fold but its own."""
+        return config.folds - 1 if config.tuning == "adaptformer" else 0

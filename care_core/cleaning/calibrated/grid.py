@@ -1,7 +1,7 @@
 """Scores a whole grid of hypotheses: D kinds of noise, S sharpnesses and V levels of noise.
 
-Sharp experts with much noise can explain the labels as well as vague experts with none, so no single best hypothesis will
-do. I items, A annotations, C classes.
+Sharp experts with much noise can explain the labels as well as vague experts with none, so no single best hypothesis
+will do. I items, A annotations, C classes.
 """
 
 from collections.abc import Sequence

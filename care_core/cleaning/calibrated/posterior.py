@@ -67,7 +67,7 @@ class Posterior:
         least = least if wrong else 0
         low = min(max(quantile(wary, TAIL), least), lower)
         high = max(min(quantile(scores, 1 - TAIL) + margin + weakness + unseen, most), upper)
-        # The margin lowers the level. To ask for a lower rate would pick absurd hypotheses where the mistakes are plain.
+        # The margin lowers the level. A lower rate would pick absurd hypotheses where the mistakes are plain.
         margin, (number, hypothesis) = max(0, min(margin, low - least)), best(wary, 0, low)
         noise = replace(hypothesis.noise, level=hypothesis.noise.level * (1 - margin / low if low else 0))
         lowest = Choice(number, replace(hypothesis, noise=noise))

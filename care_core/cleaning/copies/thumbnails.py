@@ -36,7 +36,7 @@ class Comparison(NamedTuple):
 
 
 def compare(ours: Tensor, theirs: Tensor) -> Comparison:
-    """From looks [B, L] and [B, K, L]."""
+    """From pixel statistics [B, L] and [B, K, L]."""
     still, warps = ours.new_zeros(len(ours), 1, 4).float(), theirs.new_zeros(*theirs.shape[:2], 4).float()
     own_grey, their_grey = _grey(ours[:, None]), _grey(theirs)
     for fine, coarse, points, steps in STAGES:

@@ -1,4 +1,4 @@
-"""The experts, once they have learnt from one targets."""
+"""The experts, once they have learnt from one set of targets."""
 
 from collections.abc import Sequence
 

@@ -8,9 +8,10 @@ from torch import Tensor
 
 from care_core.cleaning import constants
 from care_core.cleaning.experts.base import Expert, Targets, standardised
-from care_core.cleaning.problem import Problem, View
+from care_core.cleaning.problem import Problem
 from care_core.encoders.kernels import quick_linear
 from care_core.tensors.matrices import CHUNK_CELLS, LazyMatrix, Sparse, add_rows, chunks, kept
+from care_core.tensors.views import View
 
 
 def build(problem: Problem) -> Iterator[Expert]:

@@ -27,4 +27,4 @@ def build(problem: Problem) -> Iterator[Expert]:
             return lambda rows: torch.zeros(len(rows), len(problem.classes), device=rows.device)
         return ridge.scores(targets.residuals, targets.labels)
 
-    yield Expert("surprises", learn, votes=False)
+    yield Expert("surprises", learn, votes=False)  # Its name in the report.

@@ -6,7 +6,8 @@ import io
 import zipfile
 from pathlib import Path
 
-from care_core.cli.cleaning.clean import Order, check_out, clean
+from care_core.cli.cleaning.clean import clean
+from care_core.cli.cleaning.order import Order, check_out
 from care_core.cli.options import read_flags
 from care_core.outputs import Output
 from care_core.service.datasets import demo

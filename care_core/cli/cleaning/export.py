@@ -4,7 +4,7 @@ import argparse
 
 from care_core.client import Client
 from care_core.outputs import Output
-from care_core.schemas.reading import EXPORT_FILES
+from care_core.schemas.formats import EXPORT_FILES
 
 
 def run(args: argparse.Namespace) -> None:

@@ -2,21 +2,19 @@
 
 import hashlib
 import os
-from contextlib import ExitStack, closing
 from pathlib import Path
 
-from care_core.cli.cleaning.clean import Order
+from care_core.cli.cleaning.order import Order
 from care_core.cli.cleaning.scratch import DATABASE, scratch_folder
 from care_core.cli.display import print_dataset, progress_bar
 from care_core.errors import JobFailedError
 from care_core.schemas.resources import ACTIVE, WorkInfo
-from care_core.service import exports, results
+from care_core.service import results
 from care_core.service.datasets import datasets, uploads
 from care_core.service.db.tables import Dataset, Job, Work
 from care_core.service.jobs import jobs
 from care_core.service.queue import runner
 from care_core.service.queue.launcher import Launcher
-from care_core.service.review.view import Results
 from care_core.service.settings import Settings
 from care_core.service.storage.downloads import Download
 from care_core.service.storage.store import Store, find
@@ -24,9 +22,9 @@ from care_core.service.storage.store import Store, find
 
 def clean_locally(order: Order) -> list[Path]:
     path = order.path.resolve()
-    with scratch_folder(order.out.resolve()) as scratch, ExitStack() as stack:
+    with scratch_folder(order.out.resolve()) as scratch:
         store, table = _scratch_store(scratch), None
-        launcher = stack.enter_context(closing(Launcher(store.settings)))
+        launcher = Launcher(store.settings)
         launcher.warm_up()  # While the dataset is read.
         if order.table:
             with order.table.open("rb") as stream:
@@ -43,7 +41,7 @@ def clean_locally(order: Order) -> list[Path]:
         _work_on(store, launcher, Job, job_id)
         written = [_save(order, make(store, job_id), order.out) for make in results.FILES]
         for export in order.exports:
-            file = exports.export(Results(store, job_id), export, order.changed_only)
+            file = results.export(store, job_id, export, order.changed_only)
             written.append(_save(order, file, order.exports_folder))
         return written
 

@@ -14,7 +14,7 @@ from care_core.datasets.formats.folders import plan_folders
 from care_core.datasets.images.decoding import decode
 from care_core.datasets.ingest import Entry
 from care_core.datasets.scanning.class_folders import MANIFEST
-from care_core.datasets.sources import Reader, opened
+from care_core.datasets.sources import ReadImage, opened
 from care_core.errors import InputError
 from care_core.outputs import Output
 from care_core.service.settings import Settings
@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
     )
 
 
-def _look_alikes(images: Sequence[Entry], labels: Labels, read: Reader) -> list[int]:
+def _look_alikes(images: Sequence[Entry], labels: Labels, read: ReadImage) -> list[int]:
     from care_core.encoders.look_alikes import (
         SAMPLES,
         look_alikes,  # This alone needs torch.

@@ -14,24 +14,24 @@ from rich.console import Console
 from rich.progress import track
 
 from care_core.cli.options import read_options
-from care_core.datasets.ingest import Entry, Skipped, ingest
+from care_core.datasets.ingest import Entry, Skipped
 from care_core.datasets.limits import Limits
-from care_core.datasets.sources import Reader, local_member, opened
+from care_core.datasets.sources import ReadImage, loose, opened
 from care_core.datasets.tables import labels_csv
 from care_core.errors import InputError, some
 from care_core.models.adapter import load_adapter
 from care_core.outputs import Output
-from care_core.reports.predictions import Batch
+from care_core.reports.predictions import PredictionRows
 from care_core.schemas.reading import ReadOptions
 from care_core.service.settings import Settings
 
 DATASET_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".parquet")
 
 
-class Source(NamedTuple):
+class Part(NamedTuple):
     images: list[tuple[str, Entry]]  # Each under the name that the output gives it.
     skipped: list[Skipped]
-    read: Reader
+    read: ReadImage
 
 
 def run(args: argparse.Namespace) -> None:
@@ -39,9 +39,9 @@ def run(args: argparse.Namespace) -> None:
     output = Output(args.overwrite, (args.adapter, args.labels, *args.paths))
     _check_paths(args, output)
     adapter = load_adapter(args.adapter, encoders=args.encoders, device=settings.device, precision=settings.precision)
-    batch = Batch(adapter.classes, adapter.description.class_map)
+    batch = PredictionRows(adapter.classes, adapter.description.class_map)
     with ExitStack() as stack:
-        sources = [_loose([path for path in args.paths if not _is_dataset(path)], settings)]
+        parts = [_loose([path for path in args.paths if not _is_dataset(path)], settings)]
         for path in filter(_is_dataset, args.paths):
             scratch = args.out.parent if args.out else None
             try:
@@ -50,16 +50,16 @@ def run(args: argparse.Namespace) -> None:
                 raise InputError(f"{str(path)!r}: {error}") from None
             prefix = f"{_text(path)}/{contents.root}" if len(args.paths) > 1 else ""
             images = [(prefix + image.file, image) for image in batch.unwrapped(contents.images, contents.layout)]
-            sources.append(Source(images, [Skipped(prefix + file, why) for file, why in contents.skipped], read))
+            parts.append(Part(images, [Skipped(prefix + file, why) for file, why in contents.skipped], read))
             for row in contents.unmatched:
                 _say(f"Unmatched {row.file!r}: {row.reason}")
-        for file, reason in (skip for source in sources for skip in source.skipped):
+        for file, reason in (skip for one in parts for skip in one.skipped):
             _say(f"Skipped {file!r}: {reason}")
-        if not (total := sum(len(source.images) for source in sources)):
+        if not (total := sum(len(one.images) for one in parts)):
             raise InputError("There is no readable image to label.")
 
-        named = (image._replace(file=name) for source in sources for name, image in source.images)
-        files = (source.read(image) for source in sources for _, image in source.images)
+        named = (image._replace(file=name) for one in parts for name, image in one.images)
+        files = (one.read(image) for one in parts for _, image in one.images)
         predictions = adapter.stream(_with_bar(files, total) if args.out else files, settings.max_pixels)
         chunks = labels_csv.write(batch.rows(islice(named, len(part.labels)), part) for part in predictions)
         if args.out:
@@ -87,12 +87,11 @@ def _is_dataset(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() in DATASET_SUFFIXES
 
 
-def _loose(paths: Sequence[Path], limits: Limits) -> Source:
+def _loose(paths: Sequence[Path], limits: Limits) -> Part:
     """Files named one by one have no label. They are read as numbers, so that their folders suggest none."""
     numbered = {f"{number:09}": path for number, path in enumerate(paths)}
-    members = (local_member(path, name) for name, path in numbered.items())
-    contents = ingest(members, limits, io.BytesIO(), lambda _: None, ReadOptions(format="folders"), in_place=True)
-    return Source(
+    contents = loose(numbered).read(limits, io.BytesIO(), ReadOptions(format="folders"))
+    return Part(
         [(_text(numbered[image.file]), image) for image in contents.images],
         [Skipped(_text(numbered[file]), reason) for file, reason in contents.skipped],
         lambda image: numbered[image.file].read_bytes(),

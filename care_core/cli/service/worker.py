@@ -61,7 +61,7 @@ def _has_gpu(settings: Settings) -> bool:
 
 def _keep_alive(settings: Settings, stopping: threading.Event, *arguments: str) -> None:
     # Celery prints its farewell there, past the log.
-    start = partial(spawn, settings, "worker.runtime.lane", *arguments, stdout=subprocess.DEVNULL)
+    start = partial(spawn, settings, "worker", *arguments, stdout=subprocess.DEVNULL)
     child = start()
     while not stopping.wait(1):
         if child.poll() is not None:

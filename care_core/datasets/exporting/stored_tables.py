@@ -5,16 +5,14 @@ It is followed there by its key, in JSON Lines: how to write it, then a link fro
 
 import json
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from care_core.datasets.archives.streams import ReadAt, chunks_of, window
 from care_core.datasets.contents import Entry
-from care_core.datasets.formats import READERS
 from care_core.datasets.layout.listing import Listing
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.scanning.scan import Scan
-from care_core.datasets.tables.base import Editor
 
 
 class Link(NamedTuple):
@@ -74,6 +72,3 @@ class StoredTable:
     def key(self) -> tuple[dict[str, Any], Iterator[Link]]:
         lines = window(*self._key)
         return json.loads(lines.readline()), (Link(*json.loads(line)) for line in lines)
-
-    def rewrite(self, editor: Editor) -> Iterable[bytes]:
-        return READERS[self.layout].rewrite(self.document, self.key()[0]["form"], editor)

@@ -1,31 +1,25 @@
-"""One module for each layout that has a label file. Class folders, which have none, are in `class_folders`."""
+"""A module for each format. A new one is a file here, and a line in `schemas/formats.py`.
 
-from collections.abc import Iterable
-from typing import Any, Protocol
+A format that is told by a label file has `read` and `rewrite`, as `discovery.Reader` describes. One that is exported
+has `write`, which checks at once, and returns a file that is made as it is read.
+"""
 
-from care_core.datasets.formats import cvat, fiftyone, imagefolder, label_studio, lists, parquet, roboflow, table
-from care_core.datasets.scanning.context import Context
-from care_core.datasets.scanning.documents import Document
-from care_core.datasets.tables.base import Editor, Table
-from care_core.schemas.reading import Layout
+from importlib import import_module
+from typing import Any
 
-
-class Reader(Protocol):
-    def read(self, document: Document, context: Context) -> Table | None:
-        """The file as a table, if it is of this layout."""
-
-    def rewrite(self, document: Document, form: dict[str, Any], editor: Editor) -> Iterable[bytes]:
-        """The same file with corrections."""
+from care_core.datasets.exporting.base import Export, File
+from care_core.datasets.layout.discovery import Readers
+from care_core.schemas.formats import FORMATS, ExportName
 
 
-# The first that knows a file reads it. `webdataset` has a file for each image, and is asked once for all of them.
-READERS: dict[Layout, Reader] = {
-    "parquet": parquet,
-    "roboflow": roboflow,
-    "label-studio": label_studio,
-    "fiftyone": fiftyone,
-    "cvat": cvat,
-    "imagefolder": imagefolder,
-    "lists": lists,
-    "table": table,
-}
+def readers() -> Readers:
+    return {one.name: _module(one.name) for one in FORMATS if one.told_by == "file"}
+
+
+def write(name: ExportName, export: Export) -> File:
+    file: File = _module(name).write(export)
+    return file
+
+
+def _module(name: str) -> Any:
+    return import_module(f"{__name__}.{name.replace('-', '_')}")

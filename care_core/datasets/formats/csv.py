@@ -1,6 +1,6 @@
 from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.tables import labels_csv
-from care_core.schemas.reading import EXPORT_FILES
+from care_core.schemas.formats import EXPORT_FILES
 
 
 def write(export: Export) -> File:

@@ -1,13 +1,22 @@
-"""FiftyOne's image classification dataset: `labels.json` beside `data/`, with names that have no extension."""
+"""FiftyOne's image classification dataset: `labels.json` beside `data/`, with names that have no extension.
+
+An export is one such dataset, or one in the folder of each split.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from care_core.datasets.archives.streams import Spool
+from care_core.datasets.archives.zip_stream import MEDIA_TYPE, zip_stream
+from care_core.datasets.exporting.base import Export, File
+from care_core.datasets.exporting.names import Names, image_name
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.tables import records
 from care_core.datasets.tables.base import Editor, Rows, Table, text_of
+from care_core.datasets.tables.records import dump
+from care_core.schemas.formats import EXPORT_FILES
 
 
 def _label(target: Any) -> Any:
@@ -48,3 +57,28 @@ def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterato
     if editor.names and whole.get("classes"):
         whole["classes"] = list(editor.names.values())
     yield records.dump(whole | {"labels": labels}, indent=1)
+
+
+def _labels_json(classes: list[str], targets: Spool) -> Iterator[bytes]:
+    yield b'{"classes": ' + dump(classes) + b',\n"labels": {'
+    for number, (name, target) in enumerate(targets):
+        yield (b",\n" if number else b"\n") + dump(name) + b": " + dump(target)
+    yield b"\n}}\n"
+
+
+def write(export: Export) -> File:
+    def files() -> Iterator[tuple[str, bytes | Iterable[bytes]]]:
+        classes, splits = export.classes_and_splits()
+        numbers, names = {name: number for number, name in enumerate(classes)}, Names()
+        folders = {split: f"{split}/" for split in splits} if set(splits) - {"train"} else {"train": ""}
+        targets = {split: Spool() for split in folders}
+        for row in export.kept():
+            stem, suffix = image_name(row.file, data := export.results.image(row))
+            path = names.unique(f"{folders[row.split]}data/{stem}", "", row.position)  # FiftyOne ignores the ending.
+            yield path + suffix, data
+            targets[row.split].append((path.rpartition("/")[2], numbers[row.label] if row.label else None))
+        for split, folder in folders.items():
+            if targets[split] or not folder:
+                yield f"{folder}labels.json", _labels_json(classes, targets[split])
+
+    return File(EXPORT_FILES["fiftyone"], MEDIA_TYPE, lambda: zip_stream(files()))

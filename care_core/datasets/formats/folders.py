@@ -8,7 +8,7 @@ from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.exporting.names import Names, image_name, safe
 from care_core.datasets.scanning.class_folders import MANIFEST, UNLABELLED_FOLDERS, split_of
 from care_core.datasets.tables.records import dump
-from care_core.schemas.reading import EXPORT_FILES
+from care_core.schemas.formats import EXPORT_FILES
 
 
 def plan_folders(classes: Sequence[str], has_splits: bool) -> tuple[dict[str, str], bytes | None]:

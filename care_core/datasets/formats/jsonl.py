@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.tables.records import dump
 from care_core.datasets.tables.rows import COLUMNS
-from care_core.schemas.reading import EXPORT_FILES
+from care_core.schemas.formats import EXPORT_FILES
 
 
 def write(export: Export) -> File:

@@ -1,15 +1,23 @@
-"""Label Studio's exports: JSON, JSON-MIN and CSV. Each set of choices is a column."""
+"""Label Studio's JSON, JSON-MIN and CSV, in which each set of choices is a column.
+
+An export holds tasks, with our suggestions as predictions.
+"""
 
 import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import quote
 
 from care_core.datasets import tables
+from care_core.datasets.archives.streams import gathered
+from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document
 from care_core.datasets.tables import records
 from care_core.datasets.tables.base import Editor, Rows, Table
 from care_core.datasets.tables.headings import LABEL, plain
+from care_core.datasets.tables.records import dump_list
+from care_core.schemas.formats import EXPORT_FILES
 
 # The columns of the flat exports that are neither a task's data nor its labels.
 _BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
@@ -85,3 +93,26 @@ def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterato
             yield task
 
     yield from records.dump_list(edited()) if "controls" in form else tables.rewrite(document, form, editor)
+
+
+def write(export: Export) -> File:
+    def tasks() -> Iterator[dict[str, Any]]:
+        # A dataset from Label Studio keeps its images' addresses and its project's names, so that the tasks fit it.
+        field, control, target, addresses = "image", "choice", "image", dict[str | None, str]()
+        for table in export.tables():
+            if table.layout == "label-studio":
+                key, links = table.key()
+                field, control = key["file_heading"], key["heading"] or control
+                target = key["form"].get("controls", {}).get(control, target)
+                addresses |= {link.file: link.name for link in links}
+        for row in export.kept():
+            address = addresses.get(row.file) or f"/data/local-files/?d={quote(row.file)}"
+            data = {"file": row.file, "split": row.split, "given_label": row.given_label, "action": row.action}
+            label, score = (row.label, 1.0) if row.decision else (row.suggested_label, row.confidence)
+            result = [choice(control, target, label)] if label else []
+            yield {
+                "data": data | {field: address},
+                "predictions": [{"model_version": "care", "score": score, "result": result}],
+            }
+
+    return File(EXPORT_FILES["label-studio"], "application/json", lambda: gathered(dump_list(tasks())))

@@ -1,11 +1,16 @@
-"""Parquet files that hold the images themselves, as Hugging Face's do."""
+"""Parquet: coming in, files that hold the images themselves, as Hugging Face's do; going out, the label table."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from care_core.datasets import tables
+from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.tables.base import Rows, Table
+from care_core.datasets.tables.parquet import MEDIA_TYPE
+from care_core.datasets.tables.rows import COLUMNS
+from care_core.schemas.formats import EXPORT_FILES
 
 rewrite = tables.rewrite
 
@@ -26,3 +31,16 @@ def read(document: Document, context: Context) -> Table | None:
             yield number, [*cells[:column], name, *cells[column + 1 :]]
 
     return replace(table, rows=rows, numbered=True)
+
+
+def write(export: Export) -> File:
+    def chunks() -> Iterator[bytes]:
+        import pyarrow as pa
+
+        from care_core.datasets.scanning.embedded import parquet_stream
+
+        schema = pa.schema([(name, pa.float64() if name == "confidence" else pa.string()) for name in COLUMNS])
+        pages = (list(zip(*page, strict=True))[: len(COLUMNS)] for page in export.pages() if page)
+        return parquet_stream(schema, (pa.record_batch(columns, schema) for columns in pages))
+
+    return File(EXPORT_FILES["parquet"], MEDIA_TYPE, chunks)

@@ -8,7 +8,7 @@ import numpy as np
 
 from care_core.datasets.archives.zip_stream import zip_stream
 from care_core.datasets.exporting.base import Export, File
-from care_core.schemas.reading import EXPORT_FILES
+from care_core.schemas.formats import EXPORT_FILES
 
 
 def _array(kind: str, shape: tuple[int, ...], pages: Iterable[Any]) -> Iterator[bytes]:

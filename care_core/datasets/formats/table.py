@@ -1,9 +1,21 @@
-"""Any table with a column of file names or ids, as Kaggle's are."""
+"""Any table with a column of file names or ids, as Kaggle's are. An export is the user's own, with corrected labels."""
+
+import mimetypes
+from collections.abc import Iterable, Iterator
 
 from care_core.datasets import tables
+from care_core.datasets.archives.streams import gathered
+from care_core.datasets.archives.zip_stream import MEDIA_TYPE, zip_stream
+from care_core.datasets.exporting.base import Export, File
+from care_core.datasets.exporting.corrections import Changes, Corrections
+from care_core.datasets.exporting.names import Names, safe
+from care_core.datasets.exporting.stored_tables import StoredTable
+from care_core.datasets.formats import readers
 from care_core.datasets.scanning.context import Context
-from care_core.datasets.scanning.documents import Document, NotLabelsError
+from care_core.datasets.scanning.documents import CORRECTED, Document, NotLabelsError, suffix_of
 from care_core.datasets.tables.base import Table
+from care_core.errors import ConflictError
+from care_core.schemas.formats import EXPORT_FILES
 
 rewrite = tables.rewrite
 
@@ -15,3 +27,43 @@ def read(document: Document, context: Context) -> Table | None:
     if table and not document.uploaded and {"given_label", "suggested_label"} <= set(table.columns):
         raise NotLabelsError("the results of an earlier cleaning")
     return table
+
+
+def _corrected(export: Export) -> Iterator[tuple[StoredTable, Corrections]]:
+    changed, dropped = {}, set()
+    for row in (row for page in export.results.pages() for row in page if row.changed):
+        if row.dropped:
+            dropped.add(row.file)
+        else:
+            changed[row.file] = row.label
+    changes = Changes(changed, dropped, set(filter(None, changed.values())), export.changed_only)
+    return ((table, Corrections(table, changes)) for table in export.tables())
+
+
+def _split_name(path: str) -> tuple[str, str]:
+    suffix = path[-len(suffix_of(path)) - 1 :] if suffix_of(path) else ""
+    return "/".join(map(safe, path.removesuffix(suffix).split("/"))), suffix or ".csv"
+
+
+def write(export: Export) -> File:
+    if not (stored := export.tables()):
+        raise ConflictError("The dataset came without a label table. Use the export csv, which lists every image.")
+
+    def files() -> Iterator[tuple[str, Iterable[bytes]]]:
+        names, lists = Names(), set()
+        for table, corrections in _corrected(export):
+            yield (
+                names.unique(*_split_name(table.name)),
+                readers()[table.layout].rewrite(table.document, table.key()[0]["form"], corrections),
+            )
+            text = "".join(f"{number} {' '.join(name.split())}\n" for number, name in corrections.names.items())
+            if corrections.needs_names and text not in lists:
+                lists.add(text)
+                yield names.unique("classes", ".txt"), [text.encode()]
+
+    if len(stored) > 1 or (stored[0].key()[0]["names"] and next(_corrected(export))[1].needs_names):
+        return File(EXPORT_FILES["table"], MEDIA_TYPE, lambda: zip_stream(files()))
+    stem, suffix = _split_name(stored[0].name.rpartition("/")[2])
+    name = f"{stem.removesuffix(CORRECTED[:-1])}{CORRECTED}{suffix[1:]}"
+    media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
+    return File(name, media_type, lambda: gathered(next(files())[1]))

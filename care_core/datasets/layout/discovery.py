@@ -2,20 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any, Protocol
 
 from care_core.datasets.contents import NOT_LABELS
-from care_core.datasets.formats import READERS
 from care_core.datasets.layout import class_names, webdataset
 from care_core.datasets.layout.class_names import WHOLE_NUMBER
 from care_core.datasets.layout.columns import column_named, declared_labels, find_columns, guess_label, settle_label
 from care_core.datasets.layout.listing import Listing
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import CORRECTED, DamagedError, Document, NotLabelsError
-from care_core.datasets.tables.base import Table
+from care_core.datasets.tables.base import Editor, Table
 from care_core.errors import InputError, some
-from care_core.schemas.reading import Layout
+from care_core.schemas.formats import Layout
 
 READ_AS_LABELS = "read as labels"
 _MEANT_AS_LABELS = re.compile(r"metadata|label|annotation|_classes|train|val|test")
@@ -24,9 +24,20 @@ _SIDECARS = "the files beside the images"
 _WITHOUT_TABLE = ("folders", "parquet", "webdataset")
 
 
-def discover(context: Context, uploaded: Document | None) -> list[Listing]:
+class Reader(Protocol):
+    def read(self, document: Document, context: Context) -> Table | None:
+        """The file as a table, if it is of this layout."""
+
+    def rewrite(self, document: Document, form: dict[str, Any], editor: Editor) -> Iterable[bytes]:
+        """The same file with corrections."""
+
+
+Readers = Mapping[Layout, Reader]
+
+
+def discover(context: Context, readers: Readers, uploaded: Document | None) -> list[Listing]:
     """Every table that names images. Each file's fate goes into `context.reasons`."""
-    listings = _read_all(context, uploaded)
+    listings = _read_all(context, readers, uploaded)
     _check_options(context, listings)
     tables = {listing.document.path for listing in listings}
     names_files = [one for one in class_names.names_files(context.scan.documents.values()) if one.path not in tables]
@@ -44,10 +55,10 @@ def discover(context: Context, uploaded: Document | None) -> list[Listing]:
     return listings
 
 
-def _read_all(context: Context, uploaded: Document | None) -> list[Listing]:
+def _read_all(context: Context, readers: Readers, uploaded: Document | None) -> list[Listing]:
     """An uploaded table takes the place of the dataset's own, unless it only marks their labels."""
-    given = list(_recognised(context, uploaded)) if uploaded else []
-    found = iter(()) if context.options.format == "folders" else _found(context)
+    given = list(_recognised(context, readers, uploaded)) if uploaded else []
+    found = iter(()) if context.options.format == "folders" else _found(context, readers)
     for one in given:
         has_marks = (one.columns.verified, one.columns.group) != (None, None)
         if has_marks and not declared_labels(one.table, one.columns, context):
@@ -76,11 +87,11 @@ def _listing(context: Context, layout: Layout, document: Document, table: Table)
     return Listing(layout, document, table, find_columns(table, document, context))
 
 
-def _recognised(context: Context, document: Document) -> Iterator[Listing]:
+def _recognised(context: Context, readers: Readers, document: Document) -> Iterator[Listing]:
     # A format with no table of its own says nothing about one that is uploaded.
     chosen = None if document.uploaded and context.options.format in _WITHOUT_TABLE else context.options.format
     with _excusing(context, document):
-        for layout, reader in READERS.items():
+        for layout, reader in readers.items():
             if chosen in (None, layout) and (table := reader.read(document, context)):
                 yield _listing(context, layout, document, table)
                 return
@@ -89,7 +100,7 @@ def _recognised(context: Context, document: Document) -> Iterator[Listing]:
         raise NotLabelsError("its format is unknown. A table can be .csv, .xlsx, .jsonl or .parquet")
 
 
-def _found(context: Context) -> Iterator[Listing]:
+def _found(context: Context, readers: Readers) -> Iterator[Listing]:
     documents, beside = context.scan.documents, webdataset.sidecars(context)
     sidecars = {document.path for paths in beside.values() for document in paths}
     if beside and context.options.format in (None, "webdataset"):
@@ -104,7 +115,7 @@ def _found(context: Context) -> Iterator[Listing]:
         if CORRECTED in name and name.replace(CORRECTED, ".") in originals:
             context.reasons[path] = "the results of an earlier cleaning"
         else:
-            yield from _recognised(context, documents[path])
+            yield from _recognised(context, readers, documents[path])
 
 
 def _read(context: Context, found: Iterable[Listing], guess: bool = True) -> list[Listing]:

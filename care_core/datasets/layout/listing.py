@@ -15,7 +15,7 @@ from care_core.datasets.scanning.documents import Document, NotLabelsError
 from care_core.datasets.scanning.matching import Hints
 from care_core.datasets.tables.base import Cells, Table, cell_at, text_of
 from care_core.errors import InputError, some
-from care_core.schemas.reading import Layout
+from care_core.schemas.formats import Layout
 from care_core.schemas.resources import Split
 
 MAX_LABEL_LENGTH = 1000

@@ -11,13 +11,13 @@ from timm.models import VisionTransformer
 from torch import Tensor, nn
 from torch.nn.functional import linear, normalize
 
-from care_core.cleaning.problem import View
 from care_core.encoders.base import Encoder
 from care_core.errors import InputError
 from care_core.models.training.head import centred
 from care_core.models.training.model import Trunk
 from care_core.models.training.pixels import Pixels
 from care_core.models.training.recipes import Recipe
+from care_core.tensors.views import View
 
 Blocks = list[tuple[nn.Module, nn.Module]]
 

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from care_core.cleaning.problem import View, join
 from care_core.models.training.model import Trunk
 from care_core.tensors.matrices import kept
+from care_core.tensors.views import View, join
 
 WIDTH = 64
 

@@ -17,7 +17,7 @@ SCALE = 25
 
 
 class Trunk(nn.Module):
-    """From inputs to unit vectors [B, D]. Images are named by their rows in the problem."""
+    """From inputs to unit vectors [B, D]. Images are named by their rows in the views."""
 
     tuning: Literal["head", "adaptformer"]
     encoders: list[str]

@@ -1,10 +1,8 @@
-"""What a method is given besides the problem: its options, the images, and ways to report and to resume."""
+"""What training is given besides its data: the options, the pixels, and ways to report and to resume."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
-
-from torch import Tensor
 
 from care_core.models.training.pixels import Pixels
 from care_core.schemas.config import JobConfig
@@ -16,14 +14,13 @@ class Checkpoints(Protocol):
     def save(self, name: str, data: bytes) -> None: ...
 
 
-def _ignore(_: object) -> None:
+def ignore(_: object) -> None:
     pass
 
 
 @dataclass(frozen=True)
-class Session:
+class Setup:
     config: JobConfig
-    on_round: Callable[[Tensor], None] = _ignore  # Told the labelled images' labels [L] after each epoch or round.
-    advance: Callable[[int], None] = _ignore  # Told of each batch of images that has been trained on.
+    advance: Callable[[int], None] = ignore  # Told of each batch of images that has been trained on.
     pixels: Pixels | None = None
     checkpoints: Checkpoints | None = None

@@ -11,7 +11,7 @@ from torch import Tensor
 from care_core.errors import InputError
 from care_core.models.training.model import Model
 from care_core.models.training.recipes import recipe_for
-from care_core.models.training.setup import Session
+from care_core.models.training.setup import Setup
 from care_core.tensors.frequencies import logit_adjusted_loss
 from care_core.tensors.matrices import LazyMatrix
 
@@ -20,25 +20,25 @@ Loss = Callable[[Tensor, slice], Tensor]
 
 
 class Trainer:
-    def __init__(self, model: Model, rows: Tensor, session: Session, generator: torch.Generator, name: str) -> None:
-        """Trains on the problem's `rows` [R]. `name` tells its checkpoint from those of the job's other trainers."""
+    def __init__(self, model: Model, rows: Tensor, setup: Setup, generator: torch.Generator, name: str) -> None:
+        """Trains on the views' `rows` [R]. `name` tells its checkpoint from those of the job's other trainers."""
         self.model, self.generator = model, generator
-        self._rows, self._session, self._name = rows, session, name
-        self._recipe = recipe_for(session.config)
+        self._rows, self._setup, self._name = rows, setup, name
+        self._recipe = recipe_for(setup.config)
         self._optimiser = self._recipe.optimiser(model.parameters())
-        self._schedule = torch.optim.lr_scheduler.CosineAnnealingLR(self._optimiser, session.config.epochs)
+        self._schedule = torch.optim.lr_scheduler.CosineAnnealingLR(self._optimiser, setup.config.epochs)
         # Training on features takes seconds, which is not worth a checkpoint.
-        self._checkpoints = session.checkpoints if model.trunk.reads_pixels else None
+        self._checkpoints = setup.checkpoints if model.trunk.reads_pixels else None
 
     def epochs(self, state: dict[str, Any]) -> Iterator[int]:
         """Counts the epochs still to do, from 0. The caller's `state` is restored first, and saved after each."""
         if self._checkpoints is not None and (saved := self._checkpoints.load(self._name)):
             self._restore(torch.load(io.BytesIO(saved), map_location=self._rows.device, weights_only=True), state)
         done = self._schedule.last_epoch
-        self._session.advance(done * len(self._rows))
+        self._setup.advance(done * len(self._rows))
 
         def remaining() -> Iterator[int]:
-            for epoch in range(done, self._session.config.epochs):
+            for epoch in range(done, self._setup.config.epochs):
                 yield epoch
                 if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
                     raise InputError("The training diverged. Lower `learning_rate`.")
@@ -52,12 +52,12 @@ class Trainer:
         """One epoch in random order: positions among the rows [B], and their inputs."""
         order = torch.randperm(len(self._rows), generator=self.generator).to(self._rows.device)
         batches = order.tensor_split(-(-len(order) // self._recipe.batch_size))
-        seed = self._session.config.seed * 1000 + self._schedule.last_epoch
+        seed = self._setup.config.seed * 1000 + self._schedule.last_epoch
         for batch, inputs in zip(
             batches, self.model.trunk.inputs([self._rows[one] for one in batches], seed), strict=True
         ):
             yield batch, inputs
-            self._session.advance(len(batch))
+            self._setup.advance(len(batch))
 
     def supervised_epoch(self, targets: LazyMatrix, counts: Tensor, seen: Tensor | None = None) -> None:
         """Trains on classes [B] or probabilities [B, C] by row, adjusted by `counts` [C].

@@ -7,10 +7,11 @@ from sqlalchemy.orm import Session
 
 from care_core.errors import ConflictError, NotFoundError
 from care_core.schemas.reading import ReadOptions
-from care_core.schemas.resources import ClassCount, DatasetInfo, DatasetSummary, SkippedFile, UnmatchedRow
+from care_core.schemas.resources import DatasetInfo, DatasetSummary, SkippedFile, UnmatchedRow
 from care_core.service import idempotency
 from care_core.service.accounts import quotas
-from care_core.service.db.tables import Dataset, Image, Mismatch, Skip, Upload, Work
+from care_core.service.datasets import contents
+from care_core.service.db.tables import Dataset, Item, Mismatch, Skip, Upload, Work
 from care_core.service.queue import work
 from care_core.service.queue.estimate import estimate_seconds
 from care_core.service.storage.store import Store, find
@@ -68,10 +69,10 @@ def state(store: Store, dataset_id: str) -> DatasetSummary:
 def describe(store: Store, dataset_id: str) -> DatasetInfo:
     with store.db.read() as session:
         dataset = listed(session, dataset_id)
-        splits = select(Image.split, func.count()).where(Image.dataset_id == dataset_id).group_by(Image.split)
+        splits = select(Item.split, func.count()).where(Item.dataset_id == dataset_id).group_by(Item.split)
         return DatasetInfo(
             **dict(DatasetSummary.model_validate(dataset)),
-            classes=[ClassCount(**item) for item in dataset.classes],
+            classes=contents.class_counts(session, dataset_id),
             splits=dict(session.execute(splits).all()),
             skipped=skipped(session, dataset_id),
             unmatched=unmatched(session, dataset_id),

@@ -1,21 +1,21 @@
 """Reading a stored dataset's images, from any thread."""
 
-import hashlib
 import io
 import threading
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from sqlalchemy import select
 
 from care_core.datasets.images.decoding import decode
-from care_core.errors import InputError, NotFoundError
+from care_core.datasets.sources import read_in_place
+from care_core.errors import NotFoundError
 from care_core.parallel import cores, ordered_map
-from care_core.service.datasets import datasets
-from care_core.service.db.tables import Dataset, Image, Pack
+from care_core.service.datasets import contents, datasets
+from care_core.service.db.tables import Dataset, Image, Item, Pack
 from care_core.service.storage.store import Store
 
 _DECODING = threading.Semaphore(min(4, cores()))  # A large PNG takes hundreds of megabytes.
@@ -44,10 +44,7 @@ class ImageReader:
     def __call__(self, image: Stored) -> bytes:
         if image.offset >= 0:
             return self.packed(image.offset, image.size)
-        path = Path(str(self._dataset.local_path), self._dataset.root, image.file)
-        if not path.is_file() or hashlib.sha256(data := path.read_bytes()).digest() != image.digest:
-            raise InputError(f"{image.file!r} changed while it was being cleaned. Run the command again.")
-        return data
+        return read_in_place(Path(str(self._dataset.local_path), self._dataset.root), image.file, image.digest)
 
     def packed(self, offset: int, size: int) -> bytes:
         number = bisect_right(self._starts, offset) - 1
@@ -58,13 +55,15 @@ def thumbnails(store: Store, dataset_id: str, positions: Sequence[int], side: in
     """Always new JPEGs, so a browser never sees a user's own bytes."""
     with store.db.read() as session:
         dataset, rows = datasets.readable(session, dataset_id), []
+        columns = Item.file, Item.digest, Image.offset, Image.size
+        stored = select(*columns).join(Image, contents.SHOWS).where(Item.dataset_id == dataset_id)
         for position in positions:
-            if not (row := session.get(Image, (dataset_id, position))):
+            if not (row := session.execute(stored.where(Item.position == position)).first()):
                 raise NotFoundError(f"There is no image at position {position}.")
             rows.append(row)
     reader = ImageReader(store, dataset)
 
-    def shrink(row: Image) -> bytes:
+    def shrink(row: Any) -> bytes:
         with _DECODING:
             image, stream = decode(reader(row), side), io.BytesIO()
             image.thumbnail((side, side))

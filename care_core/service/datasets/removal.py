@@ -8,27 +8,21 @@ from sqlalchemy.orm import Session
 
 from care_core.errors import ConflictError
 from care_core.service.datasets import contents
-from care_core.service.db.database import in_parts
 from care_core.service.db.tables import (
     Assist,
     Conversion,
     Dataset,
-    Image,
     Job,
     Owned,
     Pack,
     Prediction,
-    Prompt,
     Trash,
     Upload,
     Work,
     now,
 )
-from care_core.service.storage import features
 from care_core.service.storage.store import Store, find
-
-DIGEST_BYTES = 32
-HOLDERS = (Image, Prompt)
+from care_core.service.storage.trash import HOLDERS, sweep
 
 
 def remove(store: Store, model: type[Owned], row_id: str) -> None:
@@ -66,13 +60,11 @@ def discard(session: Session, store: Store, row: Owned) -> tuple[Trash, bool]:
         return key.rsplit("/", 2)[0]
 
     kept = session.scalars(sharers)
-    # An upload from before there were parts lies in its dataset's folder.
-    parts = {part for each in doomed if isinstance(each, Upload) for part in each.parts}
     folders = {*map(folder, packs), *(each.blob_key(each.id) for each in doomed)} - set(map(folder, kept))
     trash = Trash(
         id=row.id,
         owner=row.owner,
-        keys=sorted(folders | {part for part in parts if not part.startswith(Upload.__tablename__)}),
+        keys=sorted(folders),
         job_ids=[each.id for each in doomed if isinstance(each, Job)],
         digests=digests,
         due=now() + timedelta(seconds=store.settings.lease_seconds),
@@ -81,14 +73,6 @@ def discard(session: Session, store: Store, row: Owned) -> tuple[Trash, bool]:
     unsettled = select(Trash.id).where(Trash.owner == row.owner, Trash.id != row.id).limit(1)
     in_use = any(map(_in_use, doomed)) or bool(digests and session.scalar(unsettled))
     return session.merge(trash), in_use
-
-
-def empty_trash(store: Store, early: bool = False) -> None:
-    """Finishes the deletions that a crash cut short, or that a worker was still writing under."""
-    with store.db.read() as session:
-        entries = session.scalars(select(Trash) if early else select(Trash).where(Trash.due < now())).all()
-    for trash in entries:
-        sweep(store, trash, last=trash.due < now())
 
 
 def _dependants(session: Session, row: Owned) -> list[Owned]:
@@ -106,21 +90,3 @@ def _in_use(row: Owned) -> bool:
     if not isinstance(row, Work) or row.status in ("succeeded", "failed"):
         return False
     return row.lease_ends is not None and row.lease_ends > now()
-
-
-def sweep(store: Store, trash: Trash, last: bool) -> None:
-    for key in trash.keys:
-        store.blobs.remove(key)
-    for job_id in trash.job_ids:
-        store.checkpoints.remove(job_id)
-    digests = [trash.digests[start : start + DIGEST_BYTES] for start in range(0, len(trash.digests), DIGEST_BYTES)]
-    for part in in_parts(digests):
-        unused = set(part)
-        with store.db.read() as session:
-            for model in HOLDERS:
-                held = select(model.digest, Dataset.owner).join(Dataset).where(model.digest.in_(part))
-                unused -= {digest for digest, owner in session.execute(held) if owner == trash.owner}
-        features.forget(store.feature_db.owned_by(trash.owner), list(unused))
-    if last:
-        with store.db.write() as session:
-            session.execute(delete(Trash).where(Trash.id == trash.id))

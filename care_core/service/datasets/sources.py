@@ -1,18 +1,20 @@
-"""Datasets that lie in a server folder or under an S3 prefix, below the roots that the operator lists."""
+"""Where a stored dataset is read from. A server folder or an S3 prefix must lie below the roots that are listed."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from fsspec.core import url_to_fs
 
-from care_core.datasets.archives.members import Member, file_members
-from care_core.datasets.limits import Limits
+from care_core.datasets import sources
+from care_core.datasets.archives.members import Member
 from care_core.errors import InputError
+from care_core.service.db.tables import Dataset, Upload
 from care_core.service.settings import Settings
 from care_core.service.storage.blobs import Blobs, explained
+from care_core.service.storage.store import Store
 
 S3 = "s3://"
 
@@ -41,7 +43,19 @@ def check(settings: Settings, source: str) -> None:
         )
 
 
-def members(settings: Settings, source: str, limits: Limits) -> Iterator[Member]:
+def of_dataset(store: Store, dataset: Dataset, uploads: Iterable[Upload]) -> tuple[sources.Source, Member | None]:
+    """Its source, and the label table that was uploaded beside it."""
+    files, table = {upload.is_table: upload for upload in uploads}, None
+    if upload := files.get(True):
+        table = Member(upload.name, upload.received, 0, partial(store.blobs.open, *upload.parts))
+    if dataset.local_path:
+        return sources.local(Path(dataset.local_path)), table
+    if dataset.source:
+        return _on_server(store.settings, dataset.source), table
+    return sources.archive(files[False].name, partial(store.blobs.open, *files[False].parts)), table
+
+
+def _on_server(settings: Settings, source: str) -> sources.Source:
     check(settings, source)
     fs, root = url_to_fs(source, use_listings_cache=False)
     root = root.rstrip("/")
@@ -57,14 +71,6 @@ def members(settings: Settings, source: str, limits: Limits) -> Iterator[Member]
     with explained():
         # `find` does not follow links to folders, and S3's tools mark a folder with a key that ends in a slash.
         listed = {root: fs.info(root)} if fs.isfile(root) else fs.find(root, detail=True)
-    found = {path: about for path, about in sorted(listed.items()) if not path.endswith("/")}
-    if root in found:
-        with open_file(root) as stream:
-            yield from file_members(stream, root.rpartition("/")[2], limits)
-        return
-    if not found:
+    if not (sizes := {path: about["size"] for path, about in listed.items() if not path.endswith("/")}):
         raise InputError(f"The worker finds no file at {source!r}.")
-    for number, (path, about) in enumerate(found.items()):
-        yield Member(
-            path.removeprefix(f"{root}/"), about["size"], number / len(found), partial(open_file, path), seekable=True
-        )
+    return sources.listed(root, sizes, open_file)

@@ -145,11 +145,11 @@ def in_parts(values: Sequence[Value]) -> Iterator[Sequence[Value]]:
     return (values[start : start + _VALUES_PER_QUERY] for start in range(0, len(values), _VALUES_PER_QUERY))
 
 
-def insert_new(session: Session, model: type[Base], rows: list[dict[str, Any]]) -> None:
+def insert_new(session: Session, model: type[Base], rows: Iterable[Mapping[str, Any]]) -> None:
     """Inserts the rows whose keys are not there yet."""
     dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
-    if rows:
-        session.connection().execute(dialect.insert(model).on_conflict_do_nothing(), rows)
+    for page in _pages(rows):
+        session.connection().execute(dialect.insert(model).on_conflict_do_nothing(), page)
 
 
 def copy_rows(session: Session, model: type[Base], source_id: str, target_id: str) -> None:
@@ -164,8 +164,13 @@ def insert_all(
 ) -> None:
     """Inserts a page at a time. Rows without a `position` are numbered from `start`."""
     numbered = ({"position": position, **row, **shared} for position, row in enumerate(rows, start))
-    while page := list(islice(numbered, _ROWS_PER_INSERT)):
+    for page in _pages(numbered):
         session.connection().execute(insert(model), page)
+
+
+def _pages(rows: Iterable[Value]) -> Iterator[list[Value]]:
+    rest = iter(rows)
+    return iter(lambda: list(islice(rest, _ROWS_PER_INSERT)), [])
 
 
 def _prepare_postgresql(connection: Any, _record: object) -> None:

@@ -86,6 +86,8 @@ class Work(Owned):
 
 
 class Dataset(Work):
+    """One version of a dataset: its items and their annotations at one time."""
+
     __tablename__ = "datasets"
     kind = "dataset"
 
@@ -100,14 +102,9 @@ class Dataset(Work):
     revision: Mapped[int] = mapped_column(default=0)  # Counts the changes to its decisions.
     layout: Mapped[str | None]
     root: Mapped[str] = mapped_column(default="")
-    images: Mapped[int] = mapped_column(default=0)
-    classes: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list, deferred=True)
+    images: Mapped[int] = mapped_column(default=0)  # The number of its items.
     notes: Mapped[list[str]] = mapped_column(JSON, default=list, deferred=True)
     tables: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list, deferred=True)
-
-    @property
-    def class_names(self) -> list[str]:
-        return [item["name"] for item in self.classes]
 
 
 class Upload(Owned):
@@ -137,18 +134,51 @@ class Pack(Base):
 
 
 class Image(Base):
+    """Stored bytes, found by their content. Several items may show one image."""
+
     __tablename__ = "images"
+
+    digest: Mapped[bytes] = mapped_column(primary_key=True)
+    dataset_id: Mapped[str] = _parent("datasets", primary_key=True, index=True)
+    offset: Mapped[int] = mapped_column(BigInteger)  # In the packs, or -1 for a file that is read in place.
+    size: Mapped[int] = mapped_column(BigInteger)
+
+
+class Item(Base):
+    """What gets a label."""
+
+    __tablename__ = "items"
 
     dataset_id: Mapped[str] = _parent("datasets", primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
     file: Mapped[str]
     split: Mapped[Split]
-    label: Mapped[str | None]
-    digest: Mapped[bytes] = mapped_column(index=True)
-    offset: Mapped[int] = mapped_column(BigInteger)
-    size: Mapped[int] = mapped_column(BigInteger)
+    digest: Mapped[bytes]  # Its image's.
     verified: Mapped[bool] = mapped_column(default=False)
     group: Mapped[str | None]
+
+
+class DatasetClass(Base):
+    """Every other table names a class by its id. A job's merges and renames are a view: see `ClassMap`."""
+
+    __tablename__ = "classes"
+
+    dataset_id: Mapped[str] = _parent("datasets", primary_key=True)
+    id: Mapped[int] = mapped_column(primary_key=True)  # From 0, with no gaps.
+    name: Mapped[str]
+    splits: Mapped[dict[Split, int]] = mapped_column(JSON)  # The items in each that were given this class.
+
+
+class Annotation(Base):
+    """A label that came with the dataset. An item has none, one or many."""
+
+    __tablename__ = "annotations"
+
+    dataset_id: Mapped[str] = _parent("datasets", primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)  # The item's.
+    number: Mapped[int] = mapped_column(primary_key=True, default=0)  # Among the item's.
+    class_id: Mapped[int]
+    annotator: Mapped[str | None]
 
 
 class Skip(Base):
@@ -181,9 +211,10 @@ class Prompt(Base):
 
 
 class Step(Base):
-    """One request's decisions."""
+    """One request's decisions. Undoing it marks it, and deletes nothing."""
 
     __tablename__ = "steps"
+    __table_args__ = (Index("ix_steps_number", "dataset_id", "number"),)
 
     dataset_id: Mapped[str] = _parent("datasets", primary_key=True)
     id: Mapped[str] = mapped_column(primary_key=True)
@@ -193,18 +224,23 @@ class Step(Base):
     count: Mapped[int]
     by: Mapped[str]
     at: Mapped[datetime]
+    job_id: Mapped[str | None]  # Whose suggestions its sender saw. Schema 2 did not record it.
+    undone_at: Mapped[datetime | None]
 
 
 class Decision(Base):
+    """A person's verdict on an item."""
+
     __tablename__ = "decisions"
     __table_args__ = (Index("ix_decisions_step", "dataset_id", "number"),)
 
     dataset_id: Mapped[str] = _parent("datasets", primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)  # Its step's.
-    live: Mapped[bool]  # False while a later decision on the image stands.
+    live: Mapped[bool]  # False once it is undone, and while a later decision on the item stands.
     verdict: Mapped[Verdict]
-    label: Mapped[str | None]  # As the dataset names the class, where a job's class_map can be undone.
+    class_ids: Mapped[list[int]] = mapped_column(JSON)  # Several where a merged class was chosen; none for no label.
+    seen: Mapped[str | None]  # The step whose decision its sender saw on the item, if any.
     by: Mapped[str]
     at: Mapped[datetime]
 
@@ -215,8 +251,8 @@ class Job(Work):
 
     dataset_id: Mapped[str] = _parent("datasets", index=True)
     config: Mapped[dict[str, Any]] = mapped_column(JSON, deferred=True)
-    class_map: Mapped[dict[str, str]] = mapped_column(JSON, default=dict, deferred=True)  # The config can be large.
-    tuned: Mapped[bool] = mapped_column(default=False)
+    tables: Mapped[dict[str, Any]] = mapped_column(JSON, default=dict, deferred=True)  # As in `JobTables`.
+    known_classes: Mapped[int | None]  # How many the dataset had when the job ran.
     shared_out: Mapped[int] = mapped_column(default=0)  # Images that some worker has taken on to embed.
     report: Mapped[dict[str, Any] | None] = mapped_column(JSON, deferred=True)
     experts: Mapped[list[str]] = mapped_column(JSON, default=list, deferred=True)
@@ -271,18 +307,18 @@ class Frequency(Base):
 
 class Result(Base):
     __tablename__ = "results"
-    # SQLite filters the grid in the index alone. PostgreSQL has only its first two columns: it limits an index's rows.
-    __table_args__ = (Index("ix_results_rank", "job_id", "rank", "position", "given", "suggested_label", "action"),)
+    # The grid is filtered in the index alone.
+    __table_args__ = (Index("ix_results_rank", "job_id", "rank", "position", "given_id", "suggested_id", "action"),)
 
     job_id: Mapped[str] = _parent("jobs", primary_key=True)
-    position: Mapped[int] = mapped_column(primary_key=True)  # The image's.
-    given: Mapped[str | None]  # After the job's class_map.
-    label: Mapped[str | None]
-    suggested_label: Mapped[str]
+    position: Mapped[int] = mapped_column(primary_key=True)  # The item's.
+    given_id: Mapped[int | None]  # The commonest class among the item's annotations.
+    label_id: Mapped[int | None]  # Here and below, a merged class has the id of its first member.
+    suggested_id: Mapped[int]
     confidence: Mapped[float]
     action: Mapped[Action]
     rank: Mapped[int]  # In the order of review.
-    why: Mapped[list[list[int]] | None] = mapped_column(JSON)  # Each expert's class, then the neighbours' positions.
+    why: Mapped[list[list[int]]] = mapped_column(JSON)  # Each expert's class, then the neighbours' positions.
 
 
 class Finding(Base):

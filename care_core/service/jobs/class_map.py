@@ -1,36 +1,43 @@
-"""A job's classes: the dataset's, merged and renamed by the option `class_map`."""
+"""A job's classes: a view of the dataset's, merged and renamed by the option `class_map`."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from care_core.datasets.contents import composed
 from care_core.errors import InputError, some
 
 
 class ClassMap:
-    def __init__(self, names: Sequence[str], wanted: Mapping[str, str]) -> None:
+    def __init__(self, names: Sequence[str], wanted: Mapping[str, str], known: int | None = None) -> None:
+        """`names` are the dataset's classes by id, of which the job saw the first `known`."""
         spellings = {composed(name): name for name in (*wanted.values(), *names)}
 
         def spelled(name: str) -> str:
             return spellings.get(composed(name), name)
 
-        self._names = names
+        self.names = names
         self.renamed = {spelled(old): spelled(new) for old, new in wanted.items()}
-        self._sources: dict[str, list[str]] = defaultdict(list)
-        for name in names:
-            self._sources[self.renamed.get(name, name)].append(name)
-        self.classes = list(self._sources)
+        self._mapped = [self.renamed.get(name, name) for name in names]
+        self.members: dict[str, list[int]] = {}  # The ids behind each of the job's names.
+        for class_id, name in enumerate(self._mapped):
+            self.members.setdefault(name, []).append(class_id)
+        self.classes = list(dict.fromkeys(self._mapped[:known]))  # Those that the job scores, in its order.
 
     def check(self) -> None:
-        if unknown := self.renamed.keys() - set(self._names):
-            raise InputError(f"class_map: the dataset has no class {some(unknown)}. It has {some(self._names, 20)}.")
+        if unknown := self.renamed.keys() - set(self.names):
+            raise InputError(f"class_map: the dataset has no class {some(unknown)}. It has {some(self.names, 20)}.")
 
-    def __call__(self, label: str | None) -> str | None:
-        return label and self.renamed.get(label, label)
+    def __call__(self, class_id: int | None) -> str | None:
+        """The job's name for a class."""
+        return None if class_id is None else self._mapped[class_id]
 
-    def undo(self, label: str | None, given: str | None) -> str | None:
-        """The dataset's own name for one of the job's classes, where it has one."""
-        if label is None or self(given) == label:
-            return label and given
-        sources = self._sources.get(label, [])
-        return sources[0] if len(sources) == 1 else label
+    def original(self, class_id: int | None) -> str | None:
+        """The dataset's."""
+        return None if class_id is None else self.names[class_id]
+
+    def distinct(self, class_ids: Iterable[int]) -> list[str]:
+        """The job's names for some classes. They are one where it merges them all."""
+        return list(dict.fromkeys(self._mapped[class_id] for class_id in class_ids))
+
+    def meaning(self, name: str, given_id: int | None) -> list[int]:
+        """The ids that a person means by one of the job's names. If the item was given one of them, it is that one."""
+        return [given_id] if given_id is not None and self._mapped[given_id] == name else self.members[name]

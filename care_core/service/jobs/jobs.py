@@ -6,46 +6,42 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from care_core.errors import ConflictError, InputError
-from care_core.schemas.config import JobConfig
+from care_core.schemas.config import JobConfig, JobOptions
 from care_core.schemas.encoders import EncoderSpec
 from care_core.schemas.resources import ACTIVE, Frequencies, JobInfo
 from care_core.service import idempotency
 from care_core.service.accounts import quotas
-from care_core.service.datasets import datasets
-from care_core.service.db.tables import Assist, Dataset, Frequency, Job, new_id
+from care_core.service.datasets import contents, datasets
+from care_core.service.db.tables import Assist, Frequency, Job, new_id
 from care_core.service.jobs.class_map import ClassMap
 from care_core.service.queue import work
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store, find
 
 
-def create(store: Store, dataset_id: str, config: JobConfig, job_id: str | None = None) -> JobInfo:
-    stored = config.model_dump(mode="json", include=set(JobConfig.model_fields))
+def create(store: Store, dataset_id: str, options: JobOptions, job_id: str | None = None) -> JobInfo:
+    config, tables = options.parts()
     with store.db.write() as session:
         dataset = datasets.listed(session, dataset_id, lock=True)
         if job_id and (earlier := session.get(Job, job_id)):
-            idempotency.check_repeat((earlier.dataset_id, earlier.config) == (dataset_id, stored))
+            idempotency.check_repeat(
+                (earlier.dataset_id, earlier.config, earlier.tables) == (dataset_id, config, tables)
+            )
             return JobInfo.model_validate(earlier)
         if dataset.status == "failed":
             raise ConflictError(f"This dataset cannot be cleaned. {dataset.error}")
-        job = Job(
-            id=job_id or new_id(),
-            dataset_id=dataset_id,
-            config=stored,
-            class_map=config.class_map,
-            tuned=config.tuning == "adaptformer",
-            stored_bytes=quotas.size_of(stored, config.class_map),
-        )
+        job = Job(id=job_id or new_id(), dataset_id=dataset_id, config=config, tables=tables)
+        job.stored_bytes = quotas.size_of(config, tables)
         quotas.admit(session, store.settings, job)
     return JobInfo.model_validate(job)
 
 
-def changed_config(store: Store, job_id: str, changes: dict[str, Any]) -> tuple[str, JobConfig]:
+def changed_options(store: Store, job_id: str, changes: dict[str, Any]) -> tuple[str, JobOptions]:
     """A job's dataset, and its options with some changed."""
     with store.db.read() as session:
         job = find(session, Job, job_id)
-        kept = JobConfig.checked(**job.config).choices()
-    return job.dataset_id, JobConfig.checked(**kept | changes)
+        kept = JobOptions.checked(**job.config, **job.tables).choices()
+    return job.dataset_id, JobOptions.checked(**kept | changes)
 
 
 def check_model_folders(config: JobConfig, settings: Settings) -> None:
@@ -70,7 +66,7 @@ def succeeded(session: Session, job_id: str) -> Job:
 
 
 def class_map(session: Session, job: Job) -> ClassMap:
-    return ClassMap(find(session, Dataset, job.dataset_id).class_names, job.class_map)
+    return ClassMap(contents.class_names(session, job.dataset_id), job.config.get("class_map", {}), job.known_classes)
 
 
 def frequencies(store: Store, job_id: str) -> Frequencies:

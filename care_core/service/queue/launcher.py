@@ -1,26 +1,23 @@
 """Starts the process of each attempt. Those that need torch are forked from one that has imported it already."""
 
-import contextlib
+import multiprocessing
+import multiprocessing.forkserver
 import os
-import select
 import shutil
 import signal
-import subprocess
 import sys
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from pkgutil import resolve_name
 
 from care_core.service.db.tables import Dataset, Work
-from care_core.service.queue.processes import spawn
 from care_core.service.queue.work import Lease
 from care_core.service.settings import Settings
 
-PIPELINE, FORKER = "worker.pipeline", "worker.forker"
+PRELOAD, ATTEMPT = "worker.preload", "worker.pipeline:attempt"
 
-
-class Child(Protocol):
-    def wait(self, timeout: float) -> int:
-        """The exit code. Raises `subprocess.TimeoutExpired` while there is none."""
+Wait = Callable[[float], int | None]  # Waits up to so many seconds for the exit code.
 
 
 def may_have_gpu(settings: Settings) -> bool:
@@ -34,49 +31,43 @@ class Launcher:
     """For one attempt at a time."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._idle = settings, True
+        self._settings = settings
         self._forks = sys.platform == "linux" and not may_have_gpu(settings)  # GPU drivers do not survive a fork.
-        self._forker: subprocess.Popen[bytes] | None = None
+        self._starter = ThreadPoolExecutor(1)  # A first fork waits for the imports, and the lease must be kept alive.
+        os.environ["PYTHONSAFEPATH"] = "1"  # The current folder may hold a user's own worker.py.
+        multiprocessing.set_forkserver_preload([PRELOAD])
 
     def warm_up(self) -> None:
-        if self._forker and self._forker.poll() is not None:
-            self.close()
-        if self._forks and not self._forker:
-            self._forker = spawn(self._settings, FORKER, stdout=subprocess.PIPE)
+        if self._forks:
+            multiprocessing.forkserver.ensure_running()
 
-    @contextlib.contextmanager
-    def running(self, lease: Lease[Work]) -> Iterator[Child]:
-        """The attempt's process, which is killed on leaving."""
-        arguments = lease.model.kind, lease.id, lease.token
-        if not self._forks or lease.model is Dataset:  # Reading a dataset needs no torch, nor its memory.
-            with spawn(self._settings, PIPELINE, *arguments) as child:
-                try:
-                    yield child
-                finally:
-                    child.kill()
-            return
-        self.warm_up()
-        assert self._forker and self._forker.stdin
-        self._idle = False
+    @contextmanager
+    def running(self, lease: Lease[Work]) -> Iterator[Wait]:
+        """The attempt's process is killed on leaving."""
+        forks = self._forks and lease.model is not Dataset  # Reading a dataset needs no torch, nor its memory.
+        context = multiprocessing.get_context("forkserver") if forks else multiprocessing.get_context("spawn")
+        process = context.Process(target=_attempt, args=(self._settings, lease.model.kind, lease.id, lease.token))
+        started = self._starter.submit(process.start)
+
+        def exit_code(seconds: float) -> int | None:
+            if not wait([started], seconds).done:
+                return None
+            if started.exception():  # The fork server was killed while it imported.
+                return 1
+            process.join(seconds)
+            return process.exitcode
+
+        def kill(_: object) -> None:
+            if process.pid:
+                process.kill()
+                process.join()
+
         try:
-            with contextlib.suppress(BrokenPipeError):  # It has just died, which `wait` will tell.
-                os.write(self._forker.stdin.fileno(), f"{' '.join(arguments)}\n".encode())
-            yield self
+            yield exit_code
         finally:
-            if not self._idle:
-                self.close()
+            started.add_done_callback(kill)
 
-    def wait(self, timeout: float) -> int:
-        assert self._forker and self._forker.stdout
-        if not select.select([self._forker.stdout], [], [], timeout)[0]:
-            raise subprocess.TimeoutExpired(FORKER, timeout)
-        answer = self._forker.stdout.readline()
-        self._idle = bool(answer)
-        return int(answer) if answer else self._forker.wait()
 
-    def close(self) -> None:
-        """Kills the forker, with any attempt that it has started."""
-        if forker := self._forker:
-            with forker, contextlib.suppress(ProcessLookupError):
-                os.killpg(forker.pid, signal.SIGKILL)
-        self._forker = None
+def _attempt(settings: Settings, *arguments: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops its children in order.
+    resolve_name(ATTEMPT)(settings, *arguments)

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from care_core.schemas.config import JobConfig
-from care_core.service.db.tables import Assist, Conversion, Dataset, Job, Prediction, Upload, Work
+from care_core.service.db.tables import Assist, Conversion, Dataset, DatasetClass, Job, Prediction, Upload, Work
 from care_core.service.queue import workload
 from care_core.service.settings import Settings
 
@@ -15,7 +15,7 @@ LARGE, SMALL, GPU, BRIEF = QUEUES = "care", "care.small", "care.gpu", "care.brie
 BRIEF_BYTES = 2**29  # An upload of this size is read in well under a minute.
 REMEMBERED = 10_000
 
-# Idle lanes ask about waiting work every second, and a job's options can be many megabytes.
+# Idle lanes ask about waiting work every second, and the answer does not change.
 _verdicts: dict[tuple[str, datetime, int], bool] = {}
 
 
@@ -45,8 +45,8 @@ def _is_small(session: Session, row: Job | Prediction | Conversion, settings: Se
     config, classes = JobConfig.model_construct(**job.config), 0
     if isinstance(row, Job):
         dataset = session.get_one(Dataset, row.dataset_id)
-        classes = len(dataset.classes)
-        seconds = math.inf if row.tuned else workload.cleaning(config, dataset.images, classes)
+        classes = session.scalar(select(func.count()).where(DatasetClass.dataset_id == dataset.id)) or 0
+        seconds = math.inf if config.tuning == "adaptformer" else workload.cleaning(config, dataset.images, classes)
     else:
         images = session.get_one(Dataset, row.dataset_id).images if isinstance(row, Prediction) else 0
         seconds = workload.predicting(config, images)

@@ -6,7 +6,6 @@ A process of its own can be stopped at once, gives its memory back, and can use 
 import contextlib
 import logging
 import signal
-import subprocess
 import time
 from collections.abc import Callable
 from functools import partial
@@ -14,11 +13,11 @@ from functools import partial
 from sqlalchemy import exc
 
 from care_core.errors import LeaseLostError
-from care_core.service.datasets import removal
 from care_core.service.db.tables import Work
 from care_core.service.queue import work
 from care_core.service.queue.launcher import Launcher
 from care_core.service.storage.store import Store
+from care_core.service.storage.trash import empty_trash
 
 TICK_SECONDS = 0.1
 OUTAGE_CODE = 75  # The pipeline could not reach or write to the store, which is not the work's fault.
@@ -43,7 +42,7 @@ def attempt(
         while not _reaches_store(end) and carry_on():
             time.sleep(1)
     if not (row := lease.tidy()):
-        removal.empty_trash(store, early=True)
+        empty_trash(store, early=True)
     outcome = {"status": row.status if row else "deleted", "seconds": round(time.monotonic() - started, 1)}
     log.info("The %s ended", model.kind, extra=about | outcome | {"error": row and row.error})
     return row
@@ -61,10 +60,10 @@ def _supervise(launcher: Launcher, lease: work.Lease[Work], carry_on: Callable[[
     """The child's exit code, or None if it was stopped."""
     interval = work.beat_seconds(lease.store.settings)
     renewed = time.monotonic()
-    with launcher.running(lease) as child:
+    with launcher.running(lease) as exit_code:
         while carry_on():
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                return child.wait(TICK_SECONDS)
+            if (code := exit_code(TICK_SECONDS)) is not None:
+                return code
             if time.monotonic() - renewed > interval:
                 _reaches_store(lease.renew)
                 renewed = time.monotonic()

@@ -10,31 +10,39 @@ from sqlalchemy.orm import Session
 from care_core.schemas.resources import Page
 from care_core.schemas.review import DecisionInfo, ImageFinding, Neighbour, ReviewItem, Selection
 from care_core.service.db.database import in_parts
-from care_core.service.db.tables import Decision, Finding, Image, Job, Result
+from care_core.service.db.tables import Decision, Finding, Item, Job, Result, Step
 from care_core.service.jobs import jobs
-from care_core.service.review.view import final, joined
+from care_core.service.jobs.class_map import ClassMap
+from care_core.service.review.view import STEP_OF, decision_on, final, joined
 from care_core.service.storage.store import Store
 
 
-def conditions(job: Job, selection: Selection) -> list[ColumnElement[bool]]:
+def conditions(job: Job, class_map: ClassMap, selection: Selection) -> list[ColumnElement[bool]]:
     """On the table of results alone."""
-    equal = {
-        Result.given: selection.given,
-        Result.suggested_label: selection.suggested,
-        Result.action: selection.action,
-    }
-    found = [Result.job_id == job.id, *(column == value for column, value in equal.items() if value)]
+
+    def given(name: str) -> ColumnElement[bool]:
+        return Result.given_id.in_(class_map.members.get(name, []))
+
+    def suggested(name: str) -> ColumnElement[bool]:
+        return Result.suggested_id.in_(class_map.members.get(name, [])[:1])
+
+    found = [Result.job_id == job.id]
+    if selection.given:
+        found.append(given(selection.given))
+    if selection.suggested:
+        found.append(suggested(selection.suggested))
     if selection.label:
-        found.append((Result.given == selection.label) | (Result.suggested_label == selection.label))
+        found.append(given(selection.label) | suggested(selection.label))
+    if selection.action:
+        found.append(Result.action == selection.action)
     if selection.finding:
         flagged = select(Finding.position).where(Finding.job_id == job.id, Finding.kind == selection.finding)
         found.append(Result.position.in_(flagged.correlate(None)))
     if selection.split:
-        inside = select(Image.position).where(Image.dataset_id == job.dataset_id, Image.split == selection.split)
+        inside = select(Item.position).where(Item.dataset_id == job.dataset_id, Item.split == selection.split)
         found.append(Result.position.in_(inside.correlate(None)))
     if selection.decided is not None:
-        decided = Decision.dataset_id == job.dataset_id, Decision.position == Result.position
-        exists = select(Decision.position).where(*decided).correlate(Result).exists()
+        exists = select(Decision.position).where(decision_on(job)).correlate(Result).exists()
         found.append(exists if selection.decided else ~exists)
     if selection.spot_check:
         found.append(Result.position.in_(job.spot_check))
@@ -44,43 +52,47 @@ def conditions(job: Job, selection: Selection) -> list[ColumnElement[bool]]:
 def page(store: Store, job_id: str, selection: Selection, limit: int, offset: int = 0) -> Page[ReviewItem]:
     with store.db.snapshot() as session:
         job = jobs.succeeded(session, job_id)
-        where = conditions(job, selection)
+        class_map = jobs.class_map(session, job)
+        where = conditions(job, class_map, selection)
         matching = select(Result.position).where(*where)
         if selection.spot_check:
             positions = sorted(session.scalars(matching), key=job.spot_check.index)[offset : offset + limit]
         else:
             positions = list(session.scalars(matching.order_by(Result.rank).limit(limit).offset(offset)))
         total = session.execute(select(func.count()).where(*where)).scalar_one()
-        return Page(items=_items(session, job, positions), total=total, limit=limit, offset=offset)
+        return Page(items=_items(session, job, class_map, positions), total=total, limit=limit, offset=offset)
 
 
 def _rows(session: Session, job: Job, positions: Collection[int]) -> dict[int, Any]:
-    query = joined(job).add_columns(Result.why)
+    query = joined(job).add_columns(Result.why, Step.id.label("step")).outerjoin(Step, STEP_OF)
     parts = in_parts(list(positions))
     return {row.position: row for part in parts for row in session.execute(query.where(Result.position.in_(part)))}
 
 
-def _items(session: Session, job: Job, positions: list[int]) -> list[ReviewItem]:
-    class_map, rows = jobs.class_map(session, job), _rows(session, job, positions)
+def _items(session: Session, job: Job, class_map: ClassMap, positions: list[int]) -> list[ReviewItem]:
+    rows = _rows(session, job, positions)
     findings = defaultdict(list)
-    others = {position for row in rows.values() if row.why for position in row.why[1]}
-    for finding in session.scalars(select(Finding).where(Finding.job_id == job.id, Finding.position.in_(positions))):
+    others = {position for row in rows.values() for position in row.why[1]}
+    found = select(Finding).where(Finding.job_id == job.id, Finding.position.in_(positions))
+    for finding in session.scalars(found.order_by(Finding.kind)):
         findings[finding.position].append(finding)
         others |= {finding.related} - {None}
     neighbours: dict[int | None, Neighbour] = {
-        position: Neighbour(position=position, file=row.file, given_label=row.given, label=final(row, class_map)[0])
+        position: Neighbour(
+            position=position, file=row.file, given_label=class_map(row.given_id), label=final(row, class_map)[0]
+        )
         for position, row in _rows(session, job, others).items()
     }
 
     def item(row: Any) -> ReviewItem:
-        label, (votes, nearest) = final(row, class_map)[0], row.why or ([], [])
+        label, (votes, nearest) = final(row, class_map)[0], row.why
         return ReviewItem(
             position=row.position,
             file=row.file,
             split=row.split,
-            given_label=row.given,
+            given_label=class_map(row.given_id),
             label=label,
-            suggested_label=row.suggested_label,
+            suggested_label=class_map(row.suggested_id),
             confidence=row.confidence,
             action=row.action,
             votes={expert: class_map.classes[number] for expert, number in zip(job.experts, votes, strict=True)},
@@ -89,7 +101,8 @@ def _items(session: Session, job: Job, positions: list[int]) -> list[ReviewItem]
                 ImageFinding(kind=one.kind, score=one.score, related=neighbours.get(one.related))
                 for one in findings[row.position]
             ],
-            decision=row.verdict and DecisionInfo(verdict=row.verdict, label=label, by=row.by, at=row.at),
+            decision=row.verdict
+            and DecisionInfo(step=row.step, verdict=row.verdict, label=label, by=row.by, at=row.at),
         )
 
     return [item(rows[position]) for position in positions]

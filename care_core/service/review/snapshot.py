@@ -1,6 +1,6 @@
 """A dataset's decisions at one moment, so that a file that takes minutes to make never mixes two."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,10 +13,10 @@ from care_core.service.db.tables import Dataset, Decision
 
 
 class Standing(NamedTuple):
-    """Its fields are named as in `rows.joined`."""
+    """Its fields are named as in `view.joined`."""
 
     verdict: Verdict | None = None
-    decided: str | None = None
+    class_ids: Sequence[int] = ()
     by: str | None = None
     at: datetime | None = None
 
@@ -27,7 +27,7 @@ class Snapshot:
     def __init__(self, session: Session, dataset: Dataset, page_size: int) -> None:
         """`session` is one of `Database.snapshot`."""
         self._starts, self._pages = range(0, dataset.images, page_size), Spool()
-        live = select(Decision.position, Decision.verdict, Decision.label, Decision.by, Decision.at).where(
+        live = select(Decision.position, Decision.verdict, Decision.class_ids, Decision.by, Decision.at).where(
             Decision.dataset_id == dataset.id, Decision.live
         )
         for start in self._starts:

@@ -23,8 +23,8 @@ def draw(store: Store, job_id: str, seed: str) -> SpotCheck:
     """From the labelled training images that nobody has decided on. It takes the place of an earlier sample."""
     with store.db.write() as session:
         job = jobs.succeeded(session, job_id)
-        where = grid.conditions(job, Selection(split="train", decided=False))
-        undecided = session.scalars(select(Result.position).where(*where, Result.label.is_not(None))).all()
+        where = grid.conditions(job, jobs.class_map(session, job), Selection(split="train", decided=False))
+        undecided = session.scalars(select(Result.position).where(*where, Result.label_id.is_not(None))).all()
         job.spot_check = random.Random(seed).sample(sorted(undecided), min(SIZE, len(undecided)))
     return estimate(store, job_id)
 
@@ -34,7 +34,11 @@ def estimate(store: Store, job_id: str) -> SpotCheck:
         job = jobs.succeeded(session, job_id)
         class_map = jobs.class_map(session, job)
         sample = session.execute(joined(job).where(Result.position.in_(job.spot_check)))
-        wrong = [row.verdict == "drop" or final(row, class_map)[0] != row.label for row in sample if row.verdict]
+        wrong = [
+            row.verdict == "drop" or final(row, class_map)[0] != class_map(row.label_id)
+            for row in sample
+            if row.verdict
+        ]
         figures: list[float | None] = [None] * 3
         if wrong:
             # People's labels count as right, so only the rest can hold errors.
@@ -64,5 +68,5 @@ def wilson(hits: int, count: int) -> tuple[float, float]:
 
 
 def _count(session: Session, job: Job, decided: bool | None) -> int:
-    where = grid.conditions(job, Selection(split="train", decided=decided))
-    return session.execute(select(func.count()).where(*where, Result.label.is_not(None))).scalar_one()
+    where = grid.conditions(job, jobs.class_map(session, job), Selection(split="train", decided=decided))
+    return session.execute(select(func.count()).where(*where, Result.label_id.is_not(None))).scalar_one()

@@ -1,4 +1,4 @@
-"""A finished job's rows, with people's decisions laid over the method's."""
+"""The one view of a finished job's results, with people's decisions laid over them. Rows and exports derive from it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import undefer
 
+from care_core.cleaning.actions import after_decision
 from care_core.datasets.tables.rows import Row
 from care_core.errors import ConflictError
 from care_core.schemas.resources import Action
+from care_core.service.datasets.contents import SHOWS
 from care_core.service.datasets.images import ImageReader
-from care_core.service.db.tables import Dataset, Decision, Finding, Image, Job, Result
+from care_core.service.db.tables import Dataset, Decision, Finding, Image, Item, Job, Result, Step
 from care_core.service.jobs import jobs
 from care_core.service.jobs.class_map import ClassMap
 from care_core.service.review.snapshot import Snapshot, Standing
@@ -24,32 +26,27 @@ if TYPE_CHECKING:
 ROWS_PER_PAGE = 5000
 CELLS_PER_PAGE = 2**21  # Of probabilities.
 UNDECIDED = Standing()
+STEP_OF = (Step.dataset_id == Decision.dataset_id) & (Step.number == Decision.number)  # Joins a decision to its step.
 
 
-def image_of(job: Job) -> ColumnElement[bool]:
-    return (Image.dataset_id == job.dataset_id) & (Image.position == Result.position)
+def item_of(job: Job) -> ColumnElement[bool]:
+    return (Item.dataset_id == job.dataset_id) & (Item.position == Result.position)
 
 
 def decision_on(job: Job) -> ColumnElement[bool]:
     return (Decision.dataset_id == job.dataset_id) & (Decision.position == Result.position) & Decision.live
 
 
-def _with_images(job: Job) -> Select[*tuple[Any, ...]]:
-    return (
-        select(
-            *(Image.file, Image.split, Image.label.label("original"), Image.offset, Image.size, Image.digest),
-            *(Result.position, Result.given, Result.label, Result.suggested_label, Result.confidence, Result.action),
-        )
-        .select_from(Result)
-        .join(Image, image_of(job))
-        .where(Result.job_id == job.id)
-    )
+def _with_items(job: Job) -> Select[*tuple[Any, ...]]:
+    labels = Result.given_id, Result.label_id, Result.suggested_id
+    columns = Result.position, Item.file, Item.split, *labels, Result.confidence, Result.action
+    return select(*columns).select_from(Result).join(Item, item_of(job)).where(Result.job_id == job.id)
 
 
 def joined(job: Job) -> Select[*tuple[Any, ...]]:
-    """Each of the job's results, with its image and the decision that stands."""
-    columns = Decision.verdict, Decision.label.label("decided"), Decision.by, Decision.at
-    return _with_images(job).add_columns(*columns).outerjoin(Decision, decision_on(job))
+    """Each of the job's results, with its item and the decision that stands."""
+    columns = Decision.verdict, Decision.class_ids, Decision.by, Decision.at
+    return _with_items(job).add_columns(*columns).outerjoin(Decision, decision_on(job))
 
 
 def final(row: Any, class_map: ClassMap) -> tuple[str | None, Action]:
@@ -59,11 +56,14 @@ def final(row: Any, class_map: ClassMap) -> tuple[str | None, Action]:
 
 def _overlaid(row: Any, decision: Standing, class_map: ClassMap) -> tuple[str | None, Action]:
     if decision.verdict is None:
-        return row.label, row.action
-    if decision.verdict == "drop":
-        return row.given, "drop"
-    label = class_map(decision.decided)
-    return label, "keep" if label == row.given else "relabel"
+        return class_map(row.label_id), row.action
+    label = given = class_map(row.given_id)
+    if choices := class_map.distinct(decision.class_ids):
+        # There are several where the person chose a merged class, and this job keeps its members apart.
+        label = next(
+            name for name in (class_map(row.label_id), class_map(row.suggested_id), *choices) if name in choices
+        )
+    return label, after_decision(decision.verdict, changed=label != given, settled=len(choices) < 2)
 
 
 class Results:
@@ -89,8 +89,6 @@ class Results:
         import numpy as np
 
         blobs, key, classes = self._store.blobs, self.job.probabilities_key, len(self.classes)
-        if not blobs.exists(key):
-            raise ConflictError("This job stored no class probabilities. Clean the dataset again to get them.")
         size = 4 * classes * self._page_size
         parts = (blobs.read(key, start, size) for start in range(0, 4 * classes * self.dataset.images, size))
         return (np.frombuffer(part, "<f4").reshape(-1, classes) for part in parts)
@@ -98,8 +96,8 @@ class Results:
     def _page(self, start: int, decisions: dict[int, Standing]) -> list[Row]:
         job, last = self.job, start + self._page_size - 1
         findings = (
-            select(Finding.position, Finding.kind, Image.file)
-            .outerjoin(Image, (Image.dataset_id == job.dataset_id) & (Image.position == Finding.related))
+            select(Finding.position, Finding.kind, Item.file)
+            .outerjoin(Item, (Item.dataset_id == job.dataset_id) & (Item.position == Finding.related))
             .where(Finding.job_id == job.id, Finding.position.between(start, last))
             .order_by(Finding.position, Finding.kind)
         )
@@ -109,7 +107,8 @@ class Results:
             for position, kind, file in session.execute(findings):
                 kinds[position].append(kind)
                 related[position] = related.get(position) or file
-            found = _with_images(job).where(Result.position.between(start, last)).order_by(Result.position)
+            found = _with_items(job).join(Image, SHOWS).add_columns(Image.offset, Image.size, Item.digest)
+            found = found.where(Result.position.between(start, last)).order_by(Result.position)
             rows = [
                 self._row(row, decisions.get(at := row.position, UNDECIDED), kinds.get(at, []), related.get(at))
                 for row in session.execute(found)
@@ -120,9 +119,10 @@ class Results:
 
     def _row(self, row: Any, decision: Standing, findings: list[str], duplicate_of: str | None) -> Row:
         label, action = _overlaid(row, decision, self._class_map)
+        given = self._class_map.original(row.given_id)
         at = decision.at.isoformat(timespec="seconds") if decision.at else None
         return Row(
-            *(row.file, row.split, row.original, label, row.suggested_label, row.confidence, action),
+            *(row.file, row.split, given, label, str(self._class_map(row.suggested_id)), row.confidence, action),
             *(" ".join(findings), duplicate_of, decision.verdict, decision.by, at),
             *(row.position, row.offset, row.size, row.digest),
         )

@@ -5,10 +5,10 @@ import re
 from sqlalchemy import select
 
 from care_core.schemas.resources import ACTIVE
-from care_core.service.datasets.removal import HOLDERS
 from care_core.service.db.tables import Dataset, Job
 from care_core.service.storage import features
 from care_core.service.storage.store import Store
+from care_core.service.storage.trash import HOLDERS
 
 
 def clear(store: Store) -> tuple[int, int]:

@@ -13,14 +13,16 @@ from PIL import Image, ImageDraw, ImageFilter
 from benchmarks.data.faults import copies, spoilt
 from benchmarks.harness.samples import colour_files, encoded
 from care_core import relabel
-from care_core.cleaning.methods import Features, clean, pose
+from care_core.arrays.pipeline import run_stages
+from care_core.cleaning.building import build_problem
 from care_core.datasets.images import pixel_statistics
 from care_core.datasets.images.picture import Picture
 from care_core.encoders.devices import choose
-from care_core.models.training.setup import Session
+from care_core.models.training.setup import Setup
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Report
 from care_core.tensors.nearest import Nearest
+from care_core.tensors.views import Features
 from tests.support import blobs, corrupt
 
 SIZES = (40, 30, 20)
@@ -49,8 +51,8 @@ def run(features, labels, files=None, adapter=False, **columns):
         }
     plain = {"train": np.ones(count, bool), "verified": np.zeros(count, bool), "groups": np.arange(count)}
     names = [f"c{number}" for number in range(max(labels) + 1)]
-    problem = pose(names, {"v": Features(features)}, {}, choose(), given=np.array(labels), **plain | columns)
-    return clean(problem, Session(JobConfig(epochs=2)), adapter=adapter)
+    problem = build_problem(names, {"v": Features(features)}, {}, choose(), given=np.array(labels), **plain | columns)
+    return run_stages(problem, Setup(JobConfig(epochs=2)), adapter=adapter)
 
 
 def found(result, kind):

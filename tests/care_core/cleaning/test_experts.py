@@ -6,9 +6,10 @@ from torch.nn.functional import normalize
 
 from care_core.cleaning.experts import linear, neighbours, residuals
 from care_core.cleaning.experts.base import Targets
-from care_core.cleaning.problem import Problem, View
+from care_core.cleaning.problem import Problem
 from care_core.tensors.matrices import Sparse
 from care_core.tensors.nearest import Nearest
+from care_core.tensors.views import View
 from tests.support import blobs
 
 

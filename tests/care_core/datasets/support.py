@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 
 from benchmarks.harness.samples import picture, zipped
+from care_core.datasets import formats
 from care_core.datasets.archives.members import Member, file_members
 from care_core.datasets.exporting.base import Export
 from care_core.datasets.ingest import ingest
 from care_core.datasets.limits import Limits
 from care_core.datasets.tables.rows import Row
-from care_core.datasets.writers import WRITERS
 from care_core.schemas.reading import ReadOptions
 
 PNG = picture(side=8)
@@ -123,7 +123,7 @@ class Cleaned:
         return (hot[[self.classes.index(row.label) for row in page]] for page in self.pages())
 
     def file(self, name, changed_only=False):
-        return WRITERS[name](Export(self, self.contents.tables, changed_only))
+        return formats.write(name, Export(self, self.contents.tables, changed_only))
 
     def export(self, name, changed_only=False):
         return b"".join(self.file(name, changed_only).chunks())

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from PIL import Image
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
-from torch.nn.functional import normalize
 
 from benchmarks.harness.samples import COLOURS, encoded, timm_folder
 from care_core import load_adapter
@@ -53,18 +52,10 @@ def test_the_file_predicts_what_the_trained_model_does(trained, kind):
 
 @pytest.mark.parametrize("kind", ["head", "tuned clip"])
 def test_files_that_were_trained_on_centre_crops_still_crop(trained, kind, tmp_path):
-    model = trained[kind].model  # Written as release 0.1.0 wrote it.
-    facts = {"classes": list(COLOURS), "encoders": model.trunk.encoders, "dims": model.trunk.dims, "scale": 25}
-    metadata = {"format": "care-adapter", "format_version": "1", "tuning": model.trunk.tuning}
-    tensors = model.trunk.state_dict() | {"classifier": normalize(model.classifier.detach(), dim=2).sum(0)}
-    save_file(tensors, tmp_path / "old", metadata | {name: json.dumps(fact) for name, fact in facts.items()})
     whole = exact(trained[kind].path)
     cropping = json.dumps([asdict(each) | {"squash": False} for each in whole.description.preprocessing])
     centres = [Image.open(io.BytesIO(data)).crop((8, 0, 48, 40)) for data in FILES]
-    first, second = (
-        exact(path) for path in (tmp_path / "old", altered(trained[kind].path, tmp_path / "2", preprocessing=cropping))
-    )
-    assert np.array_equal(first.predict(FILES).probabilities, second.predict(FILES).probabilities)
+    second = exact(altered(trained[kind].path, tmp_path / "cropping", preprocessing=cropping))
     assert np.array_equal(second.predict(centres).probabilities, whole.predict(centres).probabilities)
     assert not np.array_equal(second.predict(FILES).probabilities, whole.predict(FILES).probabilities)
 

@@ -7,16 +7,19 @@ from PIL import Image
 from torch.nn.functional import cross_entropy, normalize
 
 from benchmarks.harness.samples import COLOURS, timm_folder
+from care_core.arrays.pipeline import run_stages
+from care_core.cleaning.building import build_problem
 from care_core.cleaning.calibrated import tuned_expert
-from care_core.cleaning.methods import Features, clean, planned_images, pose
+from care_core.cleaning.methods import METHODS
 from care_core.encoders.devices import choose
 from care_core.encoders.loading import load_encoder
 from care_core.errors import InputError
 from care_core.models.training.adaptformer import branch_width, find_blocks
 from care_core.models.training.building import start_training
 from care_core.models.training.pixels import Pixels
-from care_core.models.training.setup import Session
+from care_core.models.training.setup import Setup
 from care_core.schemas.config import JobConfig
+from care_core.tensors.views import Features
 
 TRUTH = np.arange(48) % 3
 GIVEN = np.where(np.arange(48) < 6, (TRUTH + 1) % 3, TRUTH)
@@ -41,13 +44,13 @@ def job(name, device="cpu", precision="float32", **options):
     features = Features(images, encoder.embed_texts(list(COLOURS)) if encoder.text else None)
     columns = {"given": GIVEN, "train": np.arange(48) < 42, "verified": np.zeros(48, bool), "groups": np.arange(48)}
     config = JobConfig(tuning="adaptformer", epochs=3, batch_size=16, **options)
-    problem = pose(list(COLOURS), {name: features}, {}, encoder.compute, **columns)
-    return problem, Session(config, pixels=Pixels(encoder, lambda row, _: IMAGES[row]))
+    problem = build_problem(list(COLOURS), {name: features}, {}, encoder.compute, **columns)
+    return problem, Setup(config, pixels=Pixels(encoder, lambda row, _: IMAGES[row]))
 
 
-def trainer_for(problem, session):
+def trainer_for(problem, setup):
     rows = problem.labelled.nonzero()[:, 0]
-    return start_training(problem, session, "test", rows, problem.one_hot, problem.views)
+    return start_training(problem.views, len(problem.classes), setup, "test", rows, problem.one_hot)
 
 
 def one_step(trainer):
@@ -59,16 +62,16 @@ def one_step(trainer):
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 def test_an_untrained_adapter_leaves_the_encoders_output_unchanged(name, device, precision):
-    problem, session = job(name, device, precision)
-    trunk, encoder = trainer_for(problem, session).model.trunk, session.pixels.encoder
+    problem, setup = job(name, device, precision)
+    trunk, encoder = trainer_for(problem, setup).model.trunk, setup.pixels.encoder
     images = next(trunk.inputs([torch.arange(8)], None))
     plain = normalize(encoder.visual(images.to(encoder.compute.dtype)).float())
     assert torch.equal(trunk(images), normalize(plain - trunk.centre))
 
 
 def test_only_adapters_and_classifier_get_gradients(name):
-    problem, session = job(name)
-    trainer, visual = trainer_for(problem, session), session.pixels.encoder.visual
+    problem, setup = job(name)
+    trainer, visual = trainer_for(problem, setup), setup.pixels.encoder.visual
     before = {key: tensor.clone() for key, tensor in visual.state_dict().items()}
     for _ in range(2):  # Nothing reaches `down` until `up` has left zero.
         one_step(trainer)
@@ -80,8 +83,8 @@ def test_only_adapters_and_classifier_get_gradients(name):
 
 
 def test_a_branch_reads_the_residual_that_the_mlp_reads(tiny_clip):
-    problem, session = job(tiny_clip)
-    trunk, visual = trainer_for(problem, session).model.trunk, session.pixels.encoder.visual
+    problem, setup = job(tiny_clip)
+    trunk, visual = trainer_for(problem, setup).model.trunk, setup.pixels.encoder.visual
     (branch,), (block,) = trunk.branches, visual.transformer.resblocks
     torch.nn.init.normal_(branch.up)
     images = next(trunk.inputs([torch.arange(4)], None))
@@ -128,15 +131,16 @@ class DyingCheckpoints(dict):
 @pytest.mark.parametrize("method", ["calibrated", "care", "ibc"])
 @pytest.mark.parametrize("device", ["cpu", CUDA])
 def test_a_resumed_run_equals_an_unbroken_one(tiny_clip, method, device):
-    problem, session = job(tiny_clip, device, method=method)
+    problem, setup = job(tiny_clip, device, method=method)
     trained = []
-    unbroken = clean(problem, replace(session, advance=trained.append), TRUTH)
-    assert sum(trained) == planned_images(problem, session.config)
+    unbroken = run_stages(problem, replace(setup, advance=trained.append), TRUTH)
+    trainings = METHODS[method].trainings(setup.config) + (not METHODS[method].leaves_model)
+    assert sum(trained) == trainings * setup.config.epochs * int(problem.labelled.sum())
 
     checkpoints, kills, resumed = DyingCheckpoints(), 0, None
     while resumed is None:
         try:
-            resumed = clean(problem, replace(session, checkpoints=checkpoints), TRUTH)
+            resumed = run_stages(problem, replace(setup, checkpoints=checkpoints), TRUTH)
         except Killed:
             kills += 1
     assert kills == 3 * len(checkpoints) == (9 if method == "calibrated" else 3)
@@ -150,11 +154,11 @@ def test_a_resumed_run_equals_an_unbroken_one(tiny_clip, method, device):
 def test_the_tuned_expert_never_sees_the_labels_that_it_judges(name, monkeypatch):
     folds = torch.arange(48) // 3 % 2
     monkeypatch.setattr(tuned_expert, "deal", lambda *_: folds)
-    problem, session = job(name)
+    problem, setup = job(name)
     altered = replace(problem, given=torch.where(folds == 0, (problem.given + 1) % 3, problem.given))
     with torch.no_grad():
         before, after = (
-            tuned_expert.with_tuned_expert(each, session).predictions[f"tuned {name}"] for each in (problem, altered)
+            tuned_expert.with_tuned_expert(each, setup).predictions[f"tuned {name}"] for each in (problem, altered)
         )
     assert torch.equal(before[folds == 0], after[folds == 0])
     assert not torch.equal(before[folds == 1], after[folds == 1])

@@ -4,7 +4,7 @@ from itertools import product
 import pytest
 
 from care_core.errors import InputError
-from care_core.schemas.config import PAPER, JobConfig
+from care_core.schemas.config import PAPER, JobOptions
 from care_core.service.datasets import datasets
 from care_core.service.db.tables import Dataset
 from care_core.service.jobs import jobs
@@ -46,15 +46,15 @@ OTHERS = {
 @pytest.fixture
 def again(store):
     dataset = datasets.create(store, Dataset(name="a", status="succeeded"))
-    return lambda config, **changes: jobs.changed_config(store, jobs.create(store, dataset.id, config).id, changes)[1]
+    return lambda config, **changes: jobs.changed_options(store, jobs.create(store, dataset.id, config).id, changes)[1]
 
 
 def test_a_repeat_resolves_to_the_same_options(again):
-    assert LINKED.keys() | OTHERS.keys() == JobConfig.model_fields.keys()
-    configs = [JobConfig(recipe="paper", **OTHERS)]
+    assert LINKED.keys() | OTHERS.keys() == JobOptions.model_fields.keys()
+    configs = [JobOptions(recipe="paper", **OTHERS)]
     for values in product(*([None, *values] for values in LINKED.values())):
         with suppress(InputError):
-            configs.append(JobConfig.checked(**{k: v for k, v in zip(LINKED, values, strict=True) if v is not None}))
+            configs.append(JobOptions.checked(**{k: v for k, v in zip(LINKED, values, strict=True) if v is not None}))
     distinct = {config.model_dump_json(): config for config in configs}
     assert len(distinct) > 90
     for config in distinct.values():
@@ -74,4 +74,4 @@ def test_a_repeat_resolves_to_the_same_options(again):
     ],
 )
 def test_a_change_brings_what_it_implies_and_keeps_what_was_chosen(again, first, changes):
-    assert again(JobConfig(**first), **changes).model_dump() == JobConfig(**first | changes).model_dump()
+    assert again(JobOptions(**first), **changes).model_dump() == JobOptions(**first | changes).model_dump()

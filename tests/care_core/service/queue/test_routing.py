@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select, update
 
 from care_core.cli.service.worker import _has_gpu
-from care_core.schemas.config import JobConfig
+from care_core.schemas.config import JobOptions
 from care_core.service.datasets import datasets
 from care_core.service.db.tables import Assist, Conversion, Dataset, Job, Prediction, Worker, now
 from care_core.service.jobs import jobs
@@ -20,7 +20,7 @@ LONG_AGO = now() - timedelta(hours=1)
 
 def post(store, images, **options):
     dataset = datasets.create(store, Dataset(name="a", status="succeeded", images=images))
-    return jobs.create(store, dataset.id, JobConfig(**options)).id
+    return jobs.create(store, dataset.id, JobOptions(**options)).id
 
 
 def backdate(store, *columns):

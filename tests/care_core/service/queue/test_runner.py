@@ -1,5 +1,4 @@
 import contextlib
-import subprocess
 import time
 from datetime import timedelta
 
@@ -22,13 +21,13 @@ class Lingering:
             row = session.get(lease.model, lease.id)
             work.finish(row, self.status)
             row.lease_ends = now() + timedelta(seconds=self.lease_left)
-        yield self
+        yield self.wait
 
     def wait(self, timeout):
         self.ticks -= 1
         if self.ticks:
             time.sleep(0.001)
-            raise subprocess.TimeoutExpired("child", timeout)
+            return None
         return 0
 
 

@@ -6,7 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from care_core.errors import InputError, LeaseLostError
-from care_core.schemas.config import JobConfig
+from care_core.schemas.config import JobOptions
 from care_core.service.datasets import datasets, removal
 from care_core.service.db.tables import Base, Dataset, Job, now
 from care_core.service.jobs import jobs
@@ -16,7 +16,7 @@ from care_core.service.settings import Settings
 
 @pytest.fixture
 def job_id(store):
-    return jobs.create(store, datasets.create(store, Dataset(name="a", status="succeeded")).id, JobConfig()).id
+    return jobs.create(store, datasets.create(store, Dataset(name="a", status="succeeded")).id, JobOptions()).id
 
 
 def expire(store, job_id, column="lease_ends"):
@@ -37,7 +37,7 @@ def test_one_of_many_claims_wins(store, job_id):
 
 def test_a_job_waits_for_its_dataset(store):
     dataset = datasets.create(store, Dataset(name="a"))
-    job = jobs.create(store, dataset.id, JobConfig())
+    job = jobs.create(store, dataset.id, JobOptions())
     assert work.take_unsent(store) == [(routing.BRIEF, "dataset", dataset.id)]
     assert work.claim(store, Job, job.id) is None
     with work.claim(store, Dataset, dataset.id).write() as (_, row):

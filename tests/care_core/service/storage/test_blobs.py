@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from benchmarks.harness.samples import colour_files, zipped
 from care_core.service import failures
-from care_core.service.datasets import datasets, images, removal, uploads
+from care_core.service.datasets import datasets, images, uploads
 from care_core.service.db.tables import Dataset
 from care_core.service.queue import work
 from tests.support import drain
@@ -63,7 +63,7 @@ def test_an_error_after_success_leaves_the_result(store, dataset_id, monkeypatch
     def sweep(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(removal, "sweep", sweep)
+    monkeypatch.setattr("worker.stages.ingest.sweep", sweep)
     with pytest.raises(work.LeaseLostError):
         drain(store)
     assert images.thumbnails(store, dataset_id, [89], 32)[0]

@@ -17,7 +17,7 @@ from worker.runtime.tasks import Tasks
 # Prepares each folder that it is told, as `care serve` does.
 STARTER = """
 import sys
-from care_core.cli.worker import prepare
+from care_core.cli.service.worker import prepare
 from care_core.service.settings import Settings
 for line in sys.stdin:
     prepare(Settings(data_dir=line.strip()))
@@ -57,7 +57,7 @@ def test_consumed_messages_are_removed_and_waiting_ones_stay(store, data_dir):
 def old_store(data_dir):
     """Its one row lies in the write-ahead log alone."""
     data_dir.mkdir()
-    (store := Store(Settings())).db.migrate("0001")
+    (store := Store(Settings())).db.migrate("0002")
     with store.db.write() as session:
         session.connection().exec_driver_sql("INSERT INTO features VALUES (x'01', x'02', x'03')")
     return store
@@ -69,13 +69,13 @@ def test_sqlite_is_copied_once_before_it_is_migrated(old_store, data_dir):
         old_store.prepare()
         old_store.db.check()
     (copy,) = data_dir.glob("*backup*")
-    assert (copy.name, copy.stat().st_mode & 0o777) == ("care.sqlite.0001.backup", 0o600)
-    assert column(copy, "SELECT version_num FROM alembic_version") == ["0001"]
+    assert (copy.name, copy.stat().st_mode & 0o777) == ("care.sqlite.0002.backup", 0o600)
+    assert column(copy, "SELECT version_num FROM alembic_version") == ["0002"]
     assert column(copy, "SELECT vector FROM features") == [b"\3"]
 
 
 def test_without_a_copy_nothing_is_migrated(old_store, data_dir):
-    (data_dir / "care.sqlite.0001.backup").mkdir()
+    (data_dir / "care.sqlite.0002.backup").mkdir()
     with pytest.raises(CareError, match="was not upgraded"):
         old_store.prepare()
-    assert column(data_dir / "care.sqlite", "SELECT version_num FROM alembic_version") == ["0001"]
+    assert column(data_dir / "care.sqlite", "SELECT version_num FROM alembic_version") == ["0002"]

@@ -1,13 +1,12 @@
-"""Label tables, versions, audits, decisions, predictions, uploads in parts, keys and workers."""
+"""The tables of release 0.2.0, which is the first that can be upgraded."""
 
-import uuid
 from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
 
 revision = "0002"
-down_revision = "0001"
+down_revision = None
 
 TIME = sa.DateTime(timezone=True)
 
@@ -33,7 +32,7 @@ def _owned() -> list[sa.Column[Any]]:
     return [_key("id", sa.Text), _required("owner", sa.Text, index=True), _required("created_at", TIME)]
 
 
-def _work_for_job() -> list[sa.Column[Any]]:
+def _work() -> list[sa.Column[Any]]:
     return [
         *_owned(),
         _required("status", sa.Text, index=True),
@@ -43,44 +42,68 @@ def _work_for_job() -> list[sa.Column[Any]]:
         sa.Column("eta_seconds", sa.Double),
         *(sa.Column(name, sa.Text) for name in ("stage", "error", "token")),
         *(sa.Column(name, TIME) for name in ("finished_at", "sent_at", "lease_ends")),
-        _parent("job", index=True),
     ]
 
 
-def _add(table: str, kind: Any, default: Any, *names: str, index: bool = False) -> None:
-    for name in names:
-        op.add_column(table, sa.Column(name, kind, nullable=default is None, server_default=default, index=index))
+def _work_for_job() -> list[sa.Column[Any]]:
+    return [*_work(), _parent("job", index=True)]
 
 
 def upgrade() -> None:
-    _add_columns()
-    _add_tables()
-    _fill()
+    _datasets_and_jobs()
+    _other_tables()
 
 
-def _add_columns() -> None:
-    for table in ("datasets", "jobs"):
-        _add(table, sa.Text, "", "owner", index=True)
-        _add(table, sa.BigInteger, "0", "stored_bytes")
-    _add("datasets", sa.Text, None, "source", "request", "layout")
-    _add("datasets", sa.Text, None, "parent_id", index=True)
-    _add("datasets", sa.JSON, "{}", "options")
-    _add("datasets", sa.JSON, "[]", "notes", "tables")
-    _add("datasets", sa.Boolean, sa.false(), "batch")
-    _add("datasets", sa.Integer, "1", "version")
-    _add("datasets", sa.Integer, "0", "revision")
-    _add("images", sa.Boolean, sa.false(), "verified")
-    _add("images", sa.Text, None, "group")
-    _add("jobs", sa.JSON, "{}", "class_map")
-    _add("jobs", sa.JSON, "[]", "experts", "spot_check")
-    _add("jobs", sa.Boolean, sa.false(), "tuned")
-    _add("jobs", sa.Integer, "0", "shared_out")
-    _add("results", sa.Text, None, "given")
-    _add("results", sa.Integer, "0", "rank")
-    _add("results", sa.JSON, None, "why")
+def _datasets_and_jobs() -> None:
+    op.create_table(
+        "datasets",
+        *_work(),
+        *(_required(name, sa.Text) for name in ("name", "root")),
+        *(sa.Column(name, sa.Text) for name in ("local_path", "source", "request", "layout")),
+        sa.Column("parent_id", sa.Text, index=True),
+        *(_required(name, sa.Integer) for name in ("images", "version", "revision")),
+        *(_required(name, sa.JSON) for name in ("classes", "options", "notes", "tables")),
+        _required("batch", sa.Boolean),
+    )
+    op.create_table(
+        "images",
+        *_row_of("dataset"),
+        *(_required(name, sa.Text) for name in ("file", "split")),
+        *(sa.Column(name, sa.Text) for name in ("label", "group")),
+        _required("digest", sa.LargeBinary, index=True),
+        *(_required(name, sa.BigInteger) for name in ("offset", "size")),
+        _required("verified", sa.Boolean),
+    )
+    op.create_table("skips", *_row_of("dataset"), _required("file", sa.Text), _required("reason", sa.Text))
+    op.create_table(
+        "jobs",
+        *_work(),
+        _parent("dataset", index=True),
+        *(_required(name, sa.JSON) for name in ("config", "class_map", "experts", "spot_check")),
+        sa.Column("report", sa.JSON),
+        _required("tuned", sa.Boolean),
+        _required("shared_out", sa.Integer),
+    )
+    op.create_table(
+        "frequencies", _parent("job", primary_key=True), _key("epoch", sa.Integer), _required("counts", sa.JSON)
+    )
+    covered = ["position", "given", "suggested_label", "action"] if op.get_bind().dialect.name == "sqlite" else []
+    op.create_table(
+        "results",
+        *_row_of("job"),
+        *(sa.Column(name, sa.Text) for name in ("given", "label")),
+        *(_required(name, sa.Text) for name in ("suggested_label", "action")),
+        _required("confidence", sa.Double),
+        _required("rank", sa.Integer),
+        sa.Column("why", sa.JSON),
+        sa.Index("ix_results_rank", "job_id", "rank", *covered),
+    )
+    op.create_table(
+        "features", _key("digest", sa.LargeBinary), _key("encoder", sa.LargeBinary), _required("vector", sa.LargeBinary)
+    )
 
 
-def _add_tables() -> None:
+def _other_tables() -> None:
     def decided() -> list[sa.Column[Any]]:
         return [_required("verdict", sa.Text), _required("by", sa.Text), _required("at", TIME)]
 
@@ -158,38 +181,3 @@ def _add_tables() -> None:
         _required("digests", sa.LargeBinary),
         _required("due", TIME),
     )
-
-
-def _fill() -> None:
-    op.execute("UPDATE datasets SET layout = 'folders' WHERE images > 0")
-    jobs = sa.table("jobs", sa.column("tuned", sa.Boolean), sa.column("config", sa.JSON))
-    op.execute(jobs.update().where(jobs.c.config["tuning"].as_string() == "adaptformer").values(tuned=True))
-    op.execute("""
-        INSERT INTO packs (dataset_id, position, key, size)
-        SELECT id, 0, 'datasets/' || id || '/' || token || '/images.pack',
-               (SELECT max("offset" + size) FROM images WHERE dataset_id = datasets.id)
-        FROM datasets WHERE status = 'succeeded'
-    """)
-    # These jobs stored no order of review, so the least confident rows come first.
-    op.execute("""
-        UPDATE results SET given = known.label, rank = known.place
-        FROM (
-            SELECT r.job_id, r.position, i.label,
-                   row_number() OVER (PARTITION BY r.job_id ORDER BY r.confidence, r.position) - 1 AS place
-            FROM results r JOIN jobs j ON j.id = r.job_id
-            JOIN images i ON i.dataset_id = j.dataset_id AND i.position = r.position
-        ) AS known
-        WHERE results.job_id = known.job_id AND results.position = known.position
-    """)
-    covered = ["position", "given", "suggested_label", "action"] if op.get_bind().dialect.name == "sqlite" else []
-    op.create_index("ix_results_rank", "results", ["job_id", "rank", *covered])
-
-    unread = "SELECT id FROM datasets WHERE status IN ('queued', 'running') AND local_path IS NULL"
-    adopt = sa.text("""
-        INSERT INTO uploads (id, owner, created_at, name, received, parts, touched_at, dataset_id, is_table)
-        SELECT :upload, '', created_at, name, 0, :parts, created_at, id, false FROM datasets WHERE id = :dataset
-    """).bindparams(sa.bindparam("parts", type_=sa.JSON))
-    connection = op.get_bind()
-    for dataset in connection.scalars(sa.text(unread)).all():
-        values = {"upload": uuid.uuid4().hex, "parts": [f"datasets/{dataset}/upload"], "dataset": dataset}
-        connection.execute(adopt, values)

@@ -1,0 +1,44 @@
+"""What a job's stages hand on to each other."""
+
+from dataclasses import dataclass, field
+
+from care_core.audit.running import Audited
+from care_core.cleaning.methods import Cleaned
+from care_core.datasets.ingest import Entry
+from care_core.encoders.base import Encoder, Vectors
+from care_core.encoders.devices import Compute
+from care_core.models.training.model import Model
+from care_core.models.training.setup import Setup
+from care_core.schemas.config import JobConfig
+from care_core.schemas.report import Report
+from care_core.service.datasets.images import ImageReader
+from care_core.service.db.tables import Job
+from care_core.service.jobs.class_map import ClassMap
+from care_core.service.queue.work import Lease
+from care_core.tensors.views import Features
+from worker.inputs import Inputs
+from worker.runtime.progress import Reporter
+
+
+@dataclass
+class JobState:
+    lease: Lease[Job]
+    reporter: Reporter
+    config: JobConfig
+    # From `load`
+    compute: Compute = field(init=False)
+    class_map: ClassMap = field(init=False)
+    items: list[Entry] = field(init=False)
+    reader: ImageReader = field(init=False)
+    inputs: Inputs = field(init=False)
+    # From `embed`
+    encoders: list[Encoder] = field(init=False)
+    embedded: int = 0
+    pixel_statistics: Vectors = field(init=False)
+    features: dict[str, Features] = field(default_factory=dict)
+    # From `clean`, `audit`, `train` and `report`
+    setup: Setup = field(init=False)
+    cleaned: Cleaned = field(init=False)
+    audited: Audited = field(init=False)
+    model: Model = field(init=False)
+    report: Report = field(init=False)

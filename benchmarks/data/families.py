@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import cycle
+from itertools import cycle, starmap
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +13,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from benchmarks.data import faults
 from benchmarks.data.images import Images
-from benchmarks.data.sets import Case, cases
+from benchmarks.data.sets import Case, cases, read_clean
 from care_core.cleaning.problem import Problem
 from care_core.datasets.corruption import add_noise
 from care_core.schemas.config import JobConfig
@@ -98,7 +98,9 @@ class Trial:
 
     def corrupted(self, kind: str, rate: float) -> "Trial":
         named = replace(self, case=f"{kind}{100 * rate:.0f}", noise="synthetic")
-        return replace(named, given=add_noise(self.truth, kind, rate, named.random()))
+        given = self.truth.copy()
+        given[self.train] = add_noise(given[self.train], kind, rate, named.random())
+        return replace(named, given=given)
 
     @property
     def config(self) -> JobConfig:
@@ -121,6 +123,13 @@ def _alone(trial: Trial) -> Trial:
 
 def whole(folder: Path) -> Iterator[Trial]:
     yield from map(Trial.of, cases(folder, ["*/*"]))
+
+
+def made_noisy(path: Path) -> Iterator[Trial]:
+    """A user's own clean dataset: as it is, and with three kinds of noise."""
+    images = read_clean(path)
+    clean = Trial("whole", path.stem, "clean", "clean", images, np.arange(len(images.labels)), images.labels)
+    yield from (clean, *starmap(clean.corrupted, [("joint", 0.2), ("symmetric", 0.5), ("asymmetric", 0.3)]))
 
 
 def weak(folder: Path) -> Iterator[Trial]:

@@ -2,9 +2,8 @@
 
 import csv
 import os
-import runpy
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,7 +12,10 @@ import numpy as np
 
 from benchmarks.data.images import Images
 from care_core.cleaning.problem import Problem
+from care_core.datasets.sources import opened
 from care_core.schemas.config import JobConfig
+from care_core.schemas.reading import ReadOptions
+from care_core.service.settings import Settings
 from care_core.tensors.views import Features
 
 Row = dict[str, str]
@@ -76,16 +78,6 @@ class Case:
     def problem(self, config: JobConfig) -> Problem:
         return self.images.problem(config, self.inside, self.numbers(self.name))
 
-    def score(self, labels: Sequence[int], **columns: Sequence[object]) -> dict[str, float]:
-        """The figures of the data folder's own `cases.py`, in percent. `columns` are further ones of labels.csv."""
-        names, rows = self.classes, self.rows
-        answers = [
-            {"file": row["file"], "label": names[label], "suggested_label": "", "confidence": 0, "action": ""}
-            | {name: values[position] for name, values in columns.items()}
-            for position, (row, label) in enumerate(zip(rows, labels, strict=True))
-        ]
-        return runpy.run_path(str(self.folder / "cases.py"))["score"](rows, self.name, answers)
-
 
 def cases(folder: Path, patterns: list[str]) -> Iterator[Case]:
     """The cases whose SET/CASE matches a pattern."""
@@ -94,3 +86,12 @@ def cases(folder: Path, patterns: list[str]) -> Iterator[Case]:
         for name in list(_rows(folder, dataset)[0])[3:]:
             if any(Path(dataset, name).match(pattern) for pattern in patterns):
                 yield Case(folder, dataset, name)
+
+
+def read_clean(path: Path) -> Images:
+    """The labelled images of any dataset that CARE can read, whose labels count as true."""
+    with opened(path, None, limits := Settings.load(), ReadOptions()) as (contents, read):
+        contents.check(limits)
+        items = [item for item in contents.images if item.label]
+        files = list(map(read, items))
+    return Images([item.label for item in items], [item.split == "train" for item in items], files.__getitem__)

@@ -1,6 +1,6 @@
 """What users do instead: a stock float32 loop, a cross-validated logistic regression, and cleanlab.
 
-python -m benchmarks.do_it_yourself ARCHIVE LABELS.csv ENCODER...
+python -m benchmarks.performance.do_it_yourself ARCHIVE LABELS.csv ENCODER...
 """
 
 import csv

@@ -1,6 +1,6 @@
 """Time and peak memory of reading datasets into a store, and of refusing input past a limit.
 
-python -m benchmarks.ingest [--sizes 20000 200000] [--layouts zip table] [--no-refusals] [--cpu-time]
+python -m benchmarks.performance.ingest [--sizes 20000 200000] [--layouts zip table] [--no-refusals] [--cpu-time]
 
 The inputs are made up. Each is read in a process of its own, by the worker's pipeline with SQLite.
 """

@@ -1,7 +1,7 @@
 """The API under load, on the embedded default or, with --cluster, on PostgreSQL, Redis and S3 with a key.
 
-python -m benchmarks.load upload     its peak memory while a 5 GB upload is broken and resumed
-python -m benchmarks.load polling    its latency while 200 clients poll a running job once a second
+python -m benchmarks.performance.load upload     its peak memory while a 5 GB upload is broken and resumed
+python -m benchmarks.performance.load polling    its latency while 200 clients poll a running job once a second
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Times one job's embedding on one worker and on two, each held to a core, on PostgreSQL, Redis and S3.
 
-python -m benchmarks.workers DATA
+python -m benchmarks.performance.workers DATA
 """
 
 import argparse

@@ -93,7 +93,7 @@ def foreign(folder: Path, dataset: str, seed: int) -> Table:
                 f"{dataset} {name}, {domain}",
                 *(average_precision_score(is_foreign, one) for one in (ours, theirs)),
                 *(100 * one[: len(own)][tail].mean() for one in (ours > 0, flagged)),
-                100 * (np.array(cleaned.actions)[is_foreign] == "relabel").mean(),
+                100 * (cleaned.actions[is_foreign] == "relabel").mean(),
                 *(
                     100 * (one.labels[: len(own)] != truth.cpu().numpy()).mean()
                     for one in (run(posed(own, given)), cleaned)

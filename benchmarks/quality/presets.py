@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from benchmarks.data.families import Trial
 from benchmarks.data.sets import cases
 from benchmarks.harness.printing import print_table
 from benchmarks.quality.runs import Log
@@ -19,7 +20,7 @@ def main() -> None:
     log, choices = Log(args.log), {"CLIP alone": (CLIP_B32,), **PRESETS}
     rows = [
         [f"{case.dataset} {case.name}"]
-        + [log.ours(case, "+".join(names), 1, encoders=names)["wrong_after"] for names in choices.values()]
+        + [log.ours(Trial.of(case), "+".join(names), 1, encoders=names)["wrong_after"] for names in choices.values()]
         for case in cases(args.data, CASES)
     ]
     means = [sum(column) / len(rows) for column in list(zip(*rows, strict=True))[1:]]

@@ -2,35 +2,21 @@
 
 import json
 import sys
-import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.data.sets import Case
+from benchmarks.data.families import Trial
+from benchmarks.quality.peer import Cleanlab
+from benchmarks.quality.scoring import Figures, score_labels, score_result
 from care_core.arrays.pipeline import run_stages
 from care_core.schemas.config import JobConfig
 
-Figures = dict[str, float]
 
-
-def run_ours(case: Case, config: JobConfig, adapter: bool = True) -> Figures:
-    problem = case.problem(config)
-    started = time.perf_counter()
-    cleaned = run_stages(problem, case.images.setup(config, case.inside), case.numbers("true_label"), adapter)
-    seconds = time.perf_counter() - started
-    suggested = [problem.classes[number] for number in cleaned.suggested]
-    figures = case.score(
-        cleaned.labels, suggested_label=suggested, confidence=cleaned.confidence, action=cleaned.actions
-    )
-    figures |= {
-        "seconds": seconds,
-        "estimated_noise": 100 * cleaned.report.estimated_noise_rate,
-        "sure_changes": 100 * cleaned.report.actions["relabel"] / max(1, cleaned.report.changed),
-    }
-    if scores := cleaned.report.evaluation.model:
-        figures["test_accuracy"] = 100 * scores["all"].accuracy
-    return figures
+def run_ours(trial: Trial, config: JobConfig, adapter: bool) -> Figures:
+    problem, setup = trial.images.problem(config, trial.rows, trial.given), trial.images.setup(config, trial.rows)
+    return score_result(trial, run_stages(problem, setup, trial.truth, adapter and not trial.train.all()))
 
 
 class Log:
@@ -51,5 +37,11 @@ class Log:
                         print(json.dumps([key, self._known[key]]), file=stream)
         return {name: mean(self._known[key][name] for key in keys) for name in self._known[keys[0]]}
 
-    def ours(self, case: Case, title: str, seeds: int, adapter: bool = True, **options: object) -> Figures:
-        return self.mean(str(case), title, seeds, lambda seed: run_ours(case, JobConfig(seed=seed, **options), adapter))
+    def ours(self, trial: Trial, title: str, seeds: int, adapter: bool = True, **options: object) -> Figures:
+        return self.mean(
+            trial.name, title, seeds, lambda seed: run_ours(trial, JobConfig(seed=seed, **options), adapter)
+        )
+
+    def cleanlab(self, trial: Trial, seeds: int) -> Figures:
+        tuned = cache(lambda: Cleanlab(trial.problem()))
+        return self.mean(trial.name, "cleanlab", seeds, lambda seed: score_labels(trial, tuned().relabel(seed)))

@@ -8,9 +8,8 @@ from statistics import mean
 
 from benchmarks.data.families import FAMILIES, Trial, trials
 from benchmarks.harness.printing import print_table
-from benchmarks.quality.peer import Cleanlab
-from benchmarks.quality.runs import Figures, Log
-from benchmarks.quality.scoring import measure, percent, with_answers
+from benchmarks.quality.runs import Log
+from benchmarks.quality.scoring import Figures, measure, with_answers
 from care_core.reports.figures import WIDE
 
 Result = tuple[Trial, Figures]
@@ -39,9 +38,6 @@ def holds(figures: Figures) -> bool:
 def score(trial: Trial, log: Log, draws: int) -> Figures:
     problem = cache(lambda: trial.problem().searched())
 
-    def peer(_: int) -> Figures:
-        return {"wrong_after": percent(Cleanlab(problem()).relabel(0) != trial.truth[trial.train])}
-
     def answered(seed: int) -> Figures:
         after = measure(trial, with_answers(trial, problem(), seed))
         return after | {"close": abs(after["estimate"] - after["wrong_before"]) <= 5}
@@ -49,7 +45,7 @@ def score(trial: Trial, log: Log, draws: int) -> Figures:
     logged = partial(log.mean, trial.name)
     figures = logged("calibrated", 1, lambda _: measure(trial, problem()))
     if trial.family == "model" or (trial.family == "whole" and trial.source in ("cifar100n-15", "plankton", "solar")):
-        figures["cleanlab"] = logged("cleanlab", 1, peer)["wrong_after"]
+        figures["cleanlab"] = log.cleanlab(trial, 1)["wrong_after"]
     if draws and trial.noise != "clean" and figures["high"] - figures["low"] > 100 * WIDE:
         after = logged("answers", draws, answered)
         figures |= {"close": after["close"], "wrong_after_answers": after["wrong_after"]}

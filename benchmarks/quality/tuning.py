@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from benchmarks.data.families import Trial
 from benchmarks.data.sets import Case
 from benchmarks.harness.printing import print_table
 from benchmarks.quality.runs import Log
@@ -26,7 +27,7 @@ def main() -> None:
     args = parser.parse_args()
     log, rows = Log(args.log), []
     for dataset, case, title, options in RUNS:
-        figures = log.ours(Case(args.data, dataset, case), title, 1, **options)
+        figures = log.ours(Trial.of(Case(args.data, dataset, case)), title, 1, **options)
         columns = (figures.get(name, "") for name in ("wrong_after", "tail_wrong_after", "test_accuracy"))
         rows.append([f"{dataset} {case}", title, *columns])
     print_table(["Case", "Run", "Wrong labels", "Wrong in the tail", "Test accuracy"], rows)

@@ -1,6 +1,6 @@
 """Every number in the default method and the audit that was chosen by looking at results.
 
-`python -m benchmarks.ablations` halves and doubles each one. Read them as `constants.NAME`, so that it can.
+`python -m benchmarks.quality.ablations` halves and doubles each one. Read them as `constants.NAME`, so that it can.
 """
 
 # The experts

@@ -1,4 +1,4 @@
-# See docs/deployment.md. Put POSTGRES_PASSWORD, and any CARE_ or AWS_ setting, in a file .env beside this one.
+# See docs/guides/deploy.md. Put POSTGRES_PASSWORD, and any CARE_ or AWS_ setting, in a file .env beside this one.
 name: care
 
 x-care: &care

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-MANUAL = Path(__file__).parents[2] / "docs/models.md"
+MANUAL = Path(__file__).parents[2] / "docs/guides/predict.md"
 
 
 def onnx_example(folder):

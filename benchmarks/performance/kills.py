@@ -1,7 +1,7 @@
 """Kills and restarts the service's parts at seeded moments of uploads and jobs, and checks that nothing comes of it.
 
-python -m benchmarks.performance.kills cluster      100 kills of the API, workers, Redis and PostgreSQL, with blobs on S3
-python -m benchmarks.performance.kills embedded     30 kills of `care serve` and its processes
+python -m benchmarks.performance.kills cluster   100 kills of the API, workers, Redis and PostgreSQL, with blobs on S3
+python -m benchmarks.performance.kills embedded  30 kills of `care serve` and its processes
 """
 
 import argparse

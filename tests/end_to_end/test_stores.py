@@ -48,7 +48,7 @@ def test_a_snapshot_sees_no_later_write(empty_store):
 
 
 def copy_store(request, source, target):
-    """As docs/deployment.md says to, with a queue that is new and empty."""
+    """As docs/guides/deploy.md says to, with a queue that is new and empty."""
     if source.database_url.startswith("sqlite"):
         shutil.copytree(source.data_dir, target.data_dir, ignore=shutil.ignore_patterns("queue.sqlite*"))
         shutil.rmtree(source.data_dir)

@@ -1,5 +1,5 @@
 # Targets: api, worker-cpu and worker-cuda. The lock only pins versions here, so no image gets its test tools.
-FROM python:3.11-slim AS base
+FROM python:3.14-slim AS base
 
 FROM base AS tools
 ENV UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 VIRTUAL_ENV=/opt/care

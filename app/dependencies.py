@@ -1,7 +1,7 @@
 """What routes ask for."""
 
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import BackgroundTasks, Depends, Header, Query, Request
 from fastapi.security import HTTPBearer
@@ -11,8 +11,6 @@ from care_core.schemas.resources import Page, WorkInfo
 from care_core.service import idempotency
 from care_core.service.db.tables import Key, Work, new_id
 from care_core.service.storage.store import Store
-
-Info = TypeVar("Info", bound=WorkInfo)
 
 
 async def _key(request: Request, _: Annotated[object, Depends(HTTPBearer(auto_error=False))]) -> Key | None:
@@ -62,7 +60,9 @@ class Paging:
     limit: Limit = 100
     offset: Offset = 0
 
-    def newest_first(self, model: type[Work], shape: type[Info], *conditions: ColumnElement[bool]) -> Page[Info]:
+    def newest_first[Info: WorkInfo](
+        self, model: type[Work], shape: type[Info], *conditions: ColumnElement[bool]
+    ) -> Page[Info]:
         conditions = (model.owner == self.store.db.owner, *conditions)
         rows = select(model).where(*conditions).order_by(model.created_at.desc(), model.id)
         with self.store.db.read() as session:

@@ -3,19 +3,16 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from fastapi.concurrency import run_in_threadpool
 
 from care_core.errors import NotFoundError
 from care_core.schemas.resources import ACTIVE, WorkInfo
 
-Info = TypeVar("Info", bound=WorkInfo)
-
 LOOK_SECONDS = 0.5
 
 
-async def changes(info: Info, look: Callable[[], Info]) -> AsyncIterator[Info]:
+async def changes[Info: WorkInfo](info: Info, look: Callable[[], Info]) -> AsyncIterator[Info]:
     """The state now, and after each change, until the work ends or is deleted."""
     yield info
     with suppress(NotFoundError):

@@ -157,7 +157,7 @@ def _predictions(tables: JobTables, names: _Names) -> dict[str, NDArray[Any]]:
     totals = table.sum(1, keepdims=True)
     if totals.max() > 1.02:
         raise InputError(
-            f"predictions: the probabilities of {names.images[totals.argmax()].file!r} sum to more than 1."
+            f"predictions: the probabilities of {names.images[int(totals.argmax())].file!r} sum to more than 1."
         )
     return {"predictions": table + (1 - totals).clip(min=0) / len(names.classes)}
 

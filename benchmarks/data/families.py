@@ -71,7 +71,7 @@ class Trial:
     set_aside: bool = False
 
     @classmethod
-    def of(cls, case: Case) -> "Trial":
+    def of(cls, case: Case) -> Trial:
         noise = "clean" if case.name == "clean" else "human" if case.name.startswith("human") else "synthetic"
         return cls("whole", case.dataset, case.name, noise, case.images, case.inside, case.numbers(case.name))
 
@@ -90,13 +90,13 @@ class Trial:
     def random(self) -> np.random.Generator:
         return np.random.default_rng(zlib.crc32(self.name.encode()))
 
-    def only(self, kept: np.ndarray) -> "Trial":
+    def only(self, kept: np.ndarray) -> Trial:
         return replace(self, rows=self.rows[kept], given=self.given[kept])
 
-    def cleaned(self) -> "Trial":
+    def cleaned(self) -> Trial:
         return replace(self, case="clean", noise="clean", given=self.truth)
 
-    def corrupted(self, kind: str, rate: float) -> "Trial":
+    def corrupted(self, kind: str, rate: float) -> Trial:
         named = replace(self, case=f"{kind}{100 * rate:.0f}", noise="synthetic")
         given = self.truth.copy()
         given[self.train] = add_noise(given[self.train], kind, rate, named.random())

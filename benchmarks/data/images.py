@@ -54,7 +54,7 @@ class Images:
         self.classes, self.train, self.read, self._stored = names.tolist(), np.array(train), read, stored
         self._features = cache(self._embed)
 
-    def part(self, rows: np.ndarray) -> "Images":
+    def part(self, rows: np.ndarray) -> Images:
         """These rows as a set of their own, with only their classes."""
         classes = np.unique(self.labels[rows])
         stored = self._stored and {

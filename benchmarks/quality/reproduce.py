@@ -149,7 +149,7 @@ def main(arguments: list[str] | None = None) -> None:
         else:
             case, variants = ABLATIONS[table]
             rows = [
-                [title, *map(beside, vars(measure(case, options)).values(), papers)]
+                [title, *map(beside, vars(measure(case, options)).values(), papers, strict=True)]
                 for title, (options, *papers) in variants.items()
             ]
             print_table(

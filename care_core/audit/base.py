@@ -83,7 +83,7 @@ class Marks(NamedTuple):
     unfit: Tensor | None = None  # These are best dropped, and no model is trained on them.
 
     @staticmethod
-    def below(values: Tensor, bar: Tensor) -> "Marks":
+    def below(values: Tensor, bar: Tensor) -> Marks:
         """Marks for review the images whose values fall short of the bar. They score from 0.5 there to 1 at 0."""
         return Marks(values < bar, 1 - values / (2 * bar.clamp(min=1e-9)), review=values < bar)
 

@@ -36,9 +36,7 @@ class Recommendation:
     actions: NDArray[np.str_]
 
 
-def recommend(
-    problem: "Problem", estimate: "Estimate", config: JobConfig, review: "Tensor", drop: "Tensor"
-) -> Recommendation:
+def recommend(problem: Problem, estimate: Estimate, config: JobConfig, review: Tensor, drop: Tensor) -> Recommendation:
     """From a method's estimate, the user's rules, and the images [N] that the audit would `review` or `drop`."""
     suggested = problem.given.where(problem.verified, estimate.suggested)
     least, most = (extreme.of(suggested) for extreme in estimate.extremes)
@@ -86,5 +84,5 @@ def _safest(candidates: NDArray[Any], doubt: NDArray[Any], most: float) -> NDArr
     return np.asarray(rows[: ((doubt[rows].astype(float) - most).cumsum() <= 0).sum()])
 
 
-def _array(tensor: "Tensor") -> NDArray[Any]:
+def _array(tensor: Tensor) -> NDArray[Any]:
     return tensor.cpu().numpy()

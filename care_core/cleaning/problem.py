@@ -84,7 +84,7 @@ class Problem:
         """[R, D]: all the views, centred."""
         return torch.cat([self.centred(view, rows) for view in self.views], dim=1).div_(len(self.views) ** 0.5)
 
-    def searched(self) -> "Problem":
+    def searched(self) -> Problem:
         """The problem with `nearest`, if it has features."""
         if self.nearest or not self.views:
             return self

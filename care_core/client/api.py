@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from care_core.client import uploading
 from care_core.client.transport import Transport
@@ -19,7 +19,6 @@ from care_core.schemas.report import Report
 from care_core.schemas.resources import ACTIVE, RESULT_FILES, DatasetInfo, Frequencies, JobInfo, Page, WorkInfo
 from care_core.schemas.review import DecisionRequest, ReviewItem, SpotCheck, Step, Verdict
 
-Info = TypeVar("Info", bound=WorkInfo)
 Watcher = Callable[[WorkInfo], None]
 Place = str | os.PathLike[str]
 
@@ -179,7 +178,7 @@ def _check_target(target: Place, name: str, overwrite: bool, *inputs: Place | No
     output.check(Path(target, name) if Path(target).is_dir() else Path(target))
 
 
-def _poll(fetch: Callable[[], Info], on_progress: Watcher | None, timeout: float | None) -> Info:
+def _poll[Info: WorkInfo](fetch: Callable[[], Info], on_progress: Watcher | None, timeout: float | None) -> Info:
     started = time.monotonic()
     while True:
         info = fetch()

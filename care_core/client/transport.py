@@ -7,14 +7,12 @@ from contextlib import contextmanager
 from email.message import Message
 from itertools import count
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import httpx2 as httpx
 
 from care_core.errors import ServerError
 from care_core.outputs import Output
-
-Value = TypeVar("Value")
 
 OUTAGE_SECONDS = 120
 AWAY = (502, 503, 504)
@@ -26,7 +24,7 @@ class Transport:
         self.http = httpx.Client(base_url=url if "://" in url else f"http://{url}", headers=headers, timeout=timeout)
         self._answered = False
 
-    def patiently(self, action: Callable[[], Value], progress: Callable[[], int] = lambda: 0) -> Value:
+    def patiently[Value](self, action: Callable[[], Value], progress: Callable[[], int] = lambda: 0) -> Value:
         """Repeats the action while a server that has answered before is away. Any progress renews the patience."""
         first_failure, furthest = 0.0, -1
         while True:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -52,12 +52,12 @@ class Adapter:
         def shrink(numbered: tuple[int, Source]) -> list[NDArray[np.uint8]]:
             return _resized(self.encoders, *numbered, max_pixels)
 
-        def embed(batch: list[list[NDArray[np.uint8]]]) -> list[Vectors]:
+        def embed(batch: Sequence[list[NDArray[np.uint8]]]) -> list[Vectors]:
             return [encoder.embed_images([each[own] for each in batch]) for own, encoder in enumerate(self.encoders)]
 
         resized = ordered_map(shrink, enumerate(map(_detached, images)))
         with one_thread_each():
-            for features in ordered_map(embed, iter(lambda: list(islice(resized, self.encoders[0].batch_size)), [])):
+            for features in ordered_map(embed, batched(resized, self.encoders[0].batch_size, strict=False)):
                 yield self.classify(features)
 
     def classify(self, features: Sequence[Vectors]) -> Predictions:

@@ -44,5 +44,5 @@ def _key(path: Path) -> str:
 def _read(folder: Path) -> dict[str, list[str]]:
     try:
         return _FORM.validate_json((folder / NAME).read_bytes())
-    except (FileNotFoundError, ValidationError):
+    except FileNotFoundError, ValidationError:
         return {}

@@ -19,7 +19,7 @@ def is_ours(path: Path) -> bool:
     try:
         with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
             return any(re.match(start, data, re.DOTALL) and (not rest or rest(path)) for start, rest in _KINDS)
-    except (ValueError, csv.Error, zipfile.BadZipFile):
+    except ValueError, csv.Error, zipfile.BadZipFile:
         return False
 
 

@@ -1,7 +1,7 @@
 """What the REST API returns."""
 
 from datetime import datetime
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,10 +13,8 @@ SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 ACTIVE: tuple[Status, ...] = ("queued", "running")
 RESULT_FILES = ("labels.csv", "report.json", "adapter.safetensors")
 
-Item = TypeVar("Item")
 
-
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     items: list[Item]
     total: int
     limit: int

@@ -71,16 +71,16 @@ class Sparse(NamedTuple):
     values: Tensor  # [N, K]
 
     @classmethod
-    def one_hot(cls, labels: Tensor) -> "Sparse":
+    def one_hot(cls, labels: Tensor) -> Sparse:
         return cls(labels[:, None], torch.ones(len(labels), 1, device=labels.device))
 
     @classmethod
-    def greatest(cls, table: Tensor, count: int) -> "Sparse":
+    def greatest(cls, table: Tensor, count: int) -> Sparse:
         """The entries of `table` [N, C] that are furthest from 0."""
         classes = table.abs().topk(min(count, table.shape[1]), sorted=False).indices
         return cls(classes, table.gather(1, classes))
 
-    def for_rows(self, rows: Tensor) -> "Sparse":
+    def for_rows(self, rows: Tensor) -> Sparse:
         return Sparse(self.classes[rows], self.values[rows])
 
 

@@ -10,7 +10,9 @@ from tests.care_core.datasets.support import Cleaned, pictures, task
 
 LabelInterface = pytest.importorskip("label_studio_sdk.label_interface").LabelInterface
 
-DOCUMENTED = re.search(r"```xml\n(.*?)```", (Path(__file__).parents[2] / "docs/guides/export.md").read_text(), re.DOTALL)[1]
+DOCUMENTED = re.search(
+    r"```xml\n(.*?)```", (Path(__file__).parents[2] / "docs/guides/export.md").read_text(), re.DOTALL
+)[1]
 
 
 def choices(config, exported):

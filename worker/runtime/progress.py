@@ -3,17 +3,15 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from care_core.service.queue.work import Lease
-
-State = TypeVar("State")
 
 WRITE_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class Stage(Generic[State]):
+class Stage[State]:
     name: str
     share: float  # Of the whole pipeline's progress.
     run: Callable[[State], None]
@@ -27,7 +25,7 @@ class Reporter:
         self._pace: float | None = None  # Seconds for the whole pipeline.
         self._first: tuple[float, float] | None = None  # The time and progress of the stage's first report.
 
-    def run(self, stages: Sequence[Stage[State]], state: State) -> None:
+    def run[State](self, stages: Sequence[Stage[State]], state: State) -> None:
         for number, stage in enumerate(stages):
             self._stage, self._first, started = stage.name, None, time.monotonic()
             self._share = (1 - self._done) * stage.share / sum(later.share for later in stages[number:])

@@ -27,7 +27,7 @@ class Ridge:
     """
 
     @classmethod
-    def of_view(cls, view: View, problem: Problem) -> "Ridge":
+    def of_view(cls, view: View, problem: Problem) -> Ridge:
         return cls(
             kept(partial(problem.centred, view), problem.rows, view.images.shape[1]), problem, constants.RIDGE_PENALTY
         )

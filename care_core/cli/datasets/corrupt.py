@@ -65,5 +65,5 @@ def _look_alikes(images: Sequence[Entry], labels: Labels, read: ReadImage) -> li
         look_alikes,  # This alone needs torch.
     )
 
-    members = (np.flatnonzero(labels == label)[:SAMPLES] for label in np.unique(labels))
+    members = (np.flatnonzero(labels == label)[:SAMPLES].tolist() for label in np.unique(labels))
     return look_alikes([decode(read(images[row]), 224) for row in rows] for rows in members)

@@ -47,7 +47,7 @@ class Export:
         """Without the images that a person dropped."""
         return (row for page in self.pages() for row in page if not row.dropped)
 
-    def whole(self) -> "Export":
+    def whole(self) -> Export:
         return replace(self, changed_only=False)
 
     def tables(self) -> list[StoredTable]:

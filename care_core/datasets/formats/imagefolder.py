@@ -4,7 +4,7 @@ An export's metadata is Parquet, in which labels such as `007` and `NA` stay tex
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import batched
 
 from care_core.datasets import tables
 from care_core.datasets.archives.streams import Spool
@@ -37,7 +37,7 @@ def _metadata(records: Iterator[list[str]]) -> Iterator[bytes]:
     from care_core.datasets.scanning.embedded import parquet_stream
 
     schema = pa.schema([(name, pa.string()) for name in _COLUMNS], {EXACT: b""})
-    pages = iter(lambda: list(islice(records, 5000)), [])
+    pages = batched(records, 5000, strict=False)
     return parquet_stream(schema, (pa.record_batch(list(zip(*page, strict=True)), schema) for page in pages))
 
 

@@ -13,7 +13,7 @@ from care_core.schemas.formats import EXPORT_FILES
 
 def _array(kind: str, shape: tuple[int, ...], pages: Iterable[Any]) -> Iterator[bytes]:
     header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(header, {"descr": kind, "fortran_order": False, "shape": shape})  # type: ignore[no-untyped-call]
+    np.lib.format.write_array_header_1_0(header, {"descr": kind, "fortran_order": False, "shape": shape})
     yield header.getvalue()
     for page in pages:
         yield np.asarray(page, kind).tobytes()

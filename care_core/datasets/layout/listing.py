@@ -148,7 +148,7 @@ def _items(cell: Any, typed: bool) -> list[Any]:
     if not typed and isinstance(cell, str) and re.match(r"""\[(['"]|\]|\d+,)|\{"choices":""", cell):
         try:
             cell = ast.literal_eval(cell[: 4 * MAX_LABEL_LENGTH])
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        except ValueError, SyntaxError, TypeError, MemoryError, RecursionError:
             return [cell]
     if isinstance(cell, dict):
         cell = cell.get("choices", cell)

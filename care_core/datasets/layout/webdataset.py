@@ -39,7 +39,7 @@ def _record(beside: list[Document]) -> dict[str, Any]:
             continue
         try:
             value = json.loads(document.read())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             continue
         record |= value if isinstance(value, dict) else {"label": value}
     return record

@@ -20,7 +20,7 @@ def _features(schema: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         features = info["info"]["features"].items()
         inner = {name: feature.get("feature", feature) for name, feature in features if isinstance(feature, dict)}
         return info, {name: feature for name, feature in inner.items() if isinstance(feature.get("names"), list)}
-    except (TypeError, KeyError, AttributeError, ValueError, RecursionError):
+    except TypeError, KeyError, AttributeError, ValueError, RecursionError:
         return {}, {}
 
 

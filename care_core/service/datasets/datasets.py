@@ -1,7 +1,5 @@
 """Datasets in the store."""
 
-from typing import TypeVar
-
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -15,8 +13,6 @@ from care_core.service.db.tables import Dataset, Item, Mismatch, Skip, Upload, W
 from care_core.service.queue import work
 from care_core.service.queue.estimate import estimate_seconds
 from care_core.service.storage.store import Store, find
-
-Shape = TypeVar("Shape", SkippedFile, UnmatchedRow)
 
 
 def add(store: Store, dataset: Dataset, file: str | None, table: str | None, *others: Work) -> bool:
@@ -82,7 +78,9 @@ def describe(store: Store, dataset_id: str) -> DatasetInfo:
         )
 
 
-def _listing(session: Session, model: type[Skip | Mismatch], shape: type[Shape], dataset_id: str) -> list[Shape]:
+def _listing[Shape: (SkippedFile, UnmatchedRow)](
+    session: Session, model: type[Skip | Mismatch], shape: type[Shape], dataset_id: str
+) -> list[Shape]:
     names = list(shape.model_fields)
     rows = select(*(getattr(model, name) for name in names)).where(model.dataset_id == dataset_id)
     found = session.connection().execute(rows.order_by(model.position)).all()

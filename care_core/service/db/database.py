@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import copy
 from functools import cache, partial
-from itertools import islice
+from itertools import batched
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from sqlalchemy import Connection, Engine, create_engine, event, func, insert, inspect, literal, make_url, select, text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -17,8 +17,6 @@ from sqlalchemy.orm import Session
 from care_core.errors import CareError, InputError
 from care_core.service.db import backup
 from care_core.service.db.tables import Base, Owned
-
-Value = TypeVar("Value")
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -140,15 +138,15 @@ def _set_owner(session: Session, row: object) -> None:
         row.owner = session.info["owner"]
 
 
-def in_parts(values: Sequence[Value]) -> Iterator[Sequence[Value]]:
+def in_parts[Value](values: Sequence[Value]) -> Iterator[Sequence[Value]]:
     """Parts that each fit in an IN clause."""
-    return (values[start : start + _VALUES_PER_QUERY] for start in range(0, len(values), _VALUES_PER_QUERY))
+    return batched(values, _VALUES_PER_QUERY, strict=False)
 
 
 def insert_new(session: Session, model: type[Base], rows: Iterable[Mapping[str, Any]]) -> None:
     """Inserts the rows whose keys are not there yet."""
     dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
-    for page in _pages(rows):
+    for page in batched(rows, _ROWS_PER_INSERT, strict=False):
         session.connection().execute(dialect.insert(model).on_conflict_do_nothing(), page)
 
 
@@ -164,13 +162,8 @@ def insert_all(
 ) -> None:
     """Inserts a page at a time. Rows without a `position` are numbered from `start`."""
     numbered = ({"position": position, **row, **shared} for position, row in enumerate(rows, start))
-    for page in _pages(numbered):
+    for page in batched(numbered, _ROWS_PER_INSERT, strict=False):
         session.connection().execute(insert(model), page)
-
-
-def _pages(rows: Iterable[Value]) -> Iterator[list[Value]]:
-    rest = iter(rows)
-    return iter(lambda: list(islice(rest, _ROWS_PER_INSERT)), [])
 
 
 def _prepare_postgresql(connection: Any, _record: object) -> None:

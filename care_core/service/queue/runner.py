@@ -51,7 +51,7 @@ def attempt(
 def _reaches_store(write: Callable[[], None]) -> bool:
     try:
         write()
-    except (exc.OperationalError, exc.TimeoutError):
+    except exc.OperationalError, exc.TimeoutError:
         return False
     return True
 

@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Generic
 
 from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
@@ -19,13 +18,13 @@ from care_core.schemas.resources import ACTIVE, Status
 from care_core.service.db.tables import KINDS, Dataset, Job, Prediction, Work, new_id, now
 from care_core.service.queue import routing, workers
 from care_core.service.settings import Settings
-from care_core.service.storage.store import AnyWork, Store
+from care_core.service.storage.store import Store
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Lease(Generic[AnyWork]):
+class Lease[AnyWork: Work]:
     """One attempt's right to write. It ends when the work is cancelled, deleted, finished or reaped."""
 
     store: Store
@@ -102,7 +101,7 @@ def _ready(model: type[Work]) -> ColumnElement[bool]:
     return queued
 
 
-def claim(store: Store, model: type[AnyWork], work_id: str) -> Lease[AnyWork] | None:
+def claim[AnyWork: Work](store: Store, model: type[AnyWork], work_id: str) -> Lease[AnyWork] | None:
     token = new_id()
     with store.db.write() as session:
         claimed = session.scalar(

@@ -85,7 +85,7 @@ class Results:
     def pages(self) -> Iterator[list[Row]]:
         return starmap(self._page, self._decisions)
 
-    def probabilities(self) -> Iterator["NDArray[Any]"]:
+    def probabilities(self) -> Iterator[NDArray[Any]]:
         import numpy as np
 
         blobs, key, classes = self._store.blobs, self.job.probabilities_key, len(self.classes)

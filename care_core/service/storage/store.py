@@ -2,19 +2,16 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from copy import copy
-from typing import Self, TypeVar
+from typing import Self
 
 from sqlalchemy.orm import Session
 
 from care_core.errors import CareError, NotFoundError
 from care_core.service.db.database import Database
-from care_core.service.db.tables import Owned, Work
+from care_core.service.db.tables import Owned
 from care_core.service.settings import Settings
 from care_core.service.storage.blobs import Blobs
 from care_core.service.storage.locks import locked
-
-AnyWork = TypeVar("AnyWork", bound=Work)
-AnyOwned = TypeVar("AnyOwned", bound=Owned)
 
 
 class Store:
@@ -47,7 +44,7 @@ class Store:
         return locked(self.settings.data_dir / "start.lock")
 
 
-def find(session: Session, model: type[AnyOwned], work_id: str, lock: bool = False) -> AnyOwned:
+def find[AnyOwned: Owned](session: Session, model: type[AnyOwned], work_id: str, lock: bool = False) -> AnyOwned:
     row = session.get(model, work_id, with_for_update=lock or None) if work_id.isalnum() else None
     if row is None or session.info["owner"] not in (None, row.owner):
         raise NotFoundError(f"There is no {model.kind} with the id {work_id!r}.")

@@ -16,7 +16,7 @@ def edited(data: bytes, edit: str, random: np.random.Generator) -> bytes:
     if edit in ("cropped", "all three"):
         kept = np.round(random.uniform(0.85, 0.97, 2) * image.size).astype(int)
         corner = random.integers(0, image.size - kept + 1)
-        image = image.crop((*corner, *(corner + kept)))
+        image = image.crop((*corner.tolist(), *(corner + kept).tolist()))
     if edit in ("resized", "all three"):
         image = image.resize(tuple(np.round(random.uniform(0.5, 0.9) * np.array(image.size)).astype(int)))
     if edit in ("recompressed", "all three"):

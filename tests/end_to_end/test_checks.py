@@ -56,7 +56,7 @@ def readiness(settings):
 def test_the_doctor_leads_from_an_old_store_to_a_working_one(empty_store, doctor):
     store = Store(settings := Settings(**empty_store() | {"require_keys": True}))
     assert "revision none" in doctor(settings)["database"]
-    store.db.migrate("0001")
+    store.db.migrate("0002")
     assert "Run `care migrate`" in doctor(settings)["database"]
     assert readiness(settings).status_code == 503
 

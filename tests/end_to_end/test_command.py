@@ -121,6 +121,7 @@ def test_corrupt_then_tune_across_a_kill_then_score(tmp_path, tiny_clip, data_di
 
     report = json.loads((tmp_path / "out/report.json").read_text())
     assert f"tuned {tiny_clip}" in report["expert_weights"]
-    assert report["evaluation"]["remaining_noise"][::8] == [0.125, 0]
+    as_given, *_, as_returned = report["evaluation"]["remaining_noise"]
+    assert (as_given, as_returned) == (0.125, 0)
     perfect = {key: {"accuracy": 1, "macro_f1": 1} for key in ["all", "head", "medium", "tail"]}
     assert report["evaluation"]["labels"] == report["evaluation"]["model"] == perfect

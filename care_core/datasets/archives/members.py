@@ -146,13 +146,12 @@ def _zip_path(entry: zipfile.ZipInfo) -> str | None:
 
 
 class _TarEntry(tarfile.TarInfo):
-    @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
-        entry = super().frombuf(buf, encoding, errors)
+    def _proc_member(self, archive: tarfile.TarFile) -> Self:
+        """tarfile's hook for subclasses, called on every header."""
         # tarfile reads long names and extended headers into memory, whatever size they claim.
-        if entry.size < 0 or (entry.size > CHUNK and not entry.isfile()):
+        if self.size < 0 or (self.size > CHUNK and not self.isfile()):
             raise InputError("The tar has a header of impossible size. Pack the dataset again.")
-        return entry
+        return super()._proc_member(archive)  # type: ignore[misc, no-any-return]
 
 
 def tar_members(stream: IO[bytes], size: int, limits: Limits) -> Iterator[Member]:

@@ -14,7 +14,9 @@ from benchmarks.data.faults import copies, spoilt
 from benchmarks.harness.samples import colour_files, encoded
 from care_core import relabel
 from care_core.arrays.pipeline import run_stages
+from care_core.audit.running import audit
 from care_core.cleaning.building import build_problem
+from care_core.cleaning.methods import clean
 from care_core.datasets.images import pixel_statistics
 from care_core.datasets.images.picture import Picture
 from care_core.encoders.devices import choose
@@ -26,6 +28,7 @@ from care_core.tensors.views import Features
 from tests.support import blobs, corrupt
 
 SIZES = (40, 30, 20)
+SETUP = Setup(JobConfig(epochs=2))
 
 
 @cache
@@ -42,7 +45,7 @@ def scenes(side=64):
     return [scene(seed, side) for seed in range(sum(SIZES))]
 
 
-def run(features, labels, files=None, adapter=False, **columns):
+def posed(features, labels, files=None, **columns):
     count = len(labels)
     if files:
         columns |= {
@@ -51,8 +54,11 @@ def run(features, labels, files=None, adapter=False, **columns):
         }
     plain = {"train": np.ones(count, bool), "verified": np.zeros(count, bool), "groups": np.arange(count)}
     names = [f"c{number}" for number in range(max(labels) + 1)]
-    problem = build_problem(names, {"v": Features(features)}, {}, choose(), given=np.array(labels), **plain | columns)
-    return run_stages(problem, Setup(JobConfig(epochs=2)), adapter=adapter)
+    return build_problem(names, {"v": Features(features)}, {}, choose(), given=np.array(labels), **plain | columns)
+
+
+def run(*data, adapter=False, **columns):
+    return run_stages(posed(*data, **columns), SETUP, adapter=adapter)
 
 
 def found(result, kind):
@@ -156,9 +162,10 @@ def test_exact_copies_conflicts_and_leaks():
 def test_what_a_person_settled_stays_settled():
     features, labels, files = with_copies([0, 1], [scene(0), scene(1)])
     rows = np.arange(92)
-    result = run(features, labels, files, train=rows != 0, dropped=rows == 0, verified=np.isin(rows, [1, 91]))
+    problem = posed(features, labels, files, train=rows != 0, dropped=rows == 0, verified=np.isin(rows, [1, 91]))
+    result = audit(clean(problem, SETUP), SETUP.config)
     assert found(result, "exact_duplicate") == {1: 91, 91: 1}
-    assert dropped(result) == [0]
+    assert dropped(result.recommendation) == [0]
     assert 0 not in result.neighbours
     assert np.flatnonzero(result.priority < 0).tolist() == [0, 1, 91]
 
@@ -242,7 +249,7 @@ def test_blank_tiny_and_blurred_images():
         files[row] = spoilt(files[row], kind, random)
     result = run(*blobs(SIZES)[:2], files)
     assert [found(result, kind) for kind in ("blank", "tiny", "blurred")] == [{0: -1}, {1: -1}, {2: -1}]
-    assert result.actions[:4] == ["drop", "review", "review", "keep"]
+    assert result.actions[:4].tolist() == ["drop", "review", "review", "keep"]
 
 
 @pytest.mark.parametrize("grain", [0, 1.5])
@@ -324,11 +331,12 @@ def test_only_test_labels_measure_the_benefit():
 
 def test_the_review_starts_with_the_wrong_labels_and_says_why():
     features, truth, _ = blobs(spread=1.8)
-    result = run(features, corrupt(truth, 0.3))
-    wrong = result.labels != truth
+    cleaned = clean(posed(features, corrupt(truth, 0.3)), SETUP)
+    result = audit(cleaned, SETUP.config)
+    wrong = result.recommendation.labels != truth
     assert wrong[np.argsort(-result.priority)[:50]].sum() > 0.35 * wrong.sum() > 5
-    assert list(result.votes) == ["linear v", "neighbours"]
-    assert all((vote == truth).mean() > 0.75 for vote in result.votes.values())
+    assert list(cleaned.estimate.votes) == ["linear v", "neighbours"]
+    assert all((vote.cpu().numpy() == truth).mean() > 0.75 for vote in cleaned.estimate.votes.values())
     assert (truth[result.neighbours] == truth[:, None]).mean() > 0.6
     assert (result.neighbours != np.arange(len(truth))[:, None]).all()
 

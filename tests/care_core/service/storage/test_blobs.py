@@ -36,7 +36,7 @@ def test_parts_read_as_one_file(store, parts, reads):
 
 def break_reading(monkeypatch, error):
     def read(file, size):
-        if 100_000 < file.tell() < 120_000:
+        if file.tell() <= 150_000 < file.tell() + size:
             raise error
         return file.f.read(size)
 

@@ -21,13 +21,15 @@ class ErrorPrior(NamedTuple):
     @classmethod
     def measure(cls, problem: Problem, ensemble: Ensemble, rows: Tensor) -> Self:
         """On some of the images, by experts that have taught themselves."""
-        scores, parted = ensemble.scores(rows).sum(0), 0.0
+        each, parted = ensemble.scores(rows), 0.0
+        scores = each.sum(0)
         if problem.nearest is not None:
             # Experts that put close neighbours in different classes err about as often.
             similarities, closest = problem.nearest.among(problem.labelled, problem.groups, 1)
             differ = ensemble.predicted(closest[rows, 0]) != scores.argmax(1)
             parted = float((differ & similarities[rows, 0].isfinite()).float().mean())
-        return cls(constants.ERROR_FLOOR * parted, _ceiling(scores))
+        # The experts have no weights yet, so a useless one that does not learn could blur a gap that the others see.
+        return cls(constants.ERROR_FLOOR * parted, min(_ceiling(scores), _ceiling(each[ensemble.learners].sum(0))))
 
     def log_density(self, errors: Tensor) -> Tensor:
         """Flat between the bounds, and log-normal outside them."""

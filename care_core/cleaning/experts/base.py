@@ -28,6 +28,7 @@ class Expert(NamedTuple):
     name: str
     learn: Callable[[Targets], LazyMatrix]
     votes: bool = True  # Its best score is an opinion of the image's class.
+    learns: bool = True
 
 
 def standardised(problem: Problem, scores: LazyMatrix) -> LazyMatrix:
@@ -47,4 +48,4 @@ def standardised(problem: Problem, scores: LazyMatrix) -> LazyMatrix:
 def fixed(name: str, problem: Problem, scores: LazyMatrix) -> Expert:
     """An expert that does not learn from the labels."""
     scaled = standardised(problem, scores)
-    return Expert(name, lambda _: scaled)
+    return Expert(name, lambda _: scaled, learns=False)

@@ -12,6 +12,7 @@ from care_core.tensors.matrices import chunks, filled
 class Ensemble:
     def __init__(self, experts: Sequence[Expert], targets: Targets, classes: int) -> None:
         self._tables, self._classes = [expert.learn(targets) for expert in experts], classes
+        self.learners = [number for number, expert in enumerate(experts) if expert.learns]
 
     def scores(self, rows: Tensor) -> Tensor:
         """[E, R, C]"""

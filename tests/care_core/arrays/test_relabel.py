@@ -29,6 +29,14 @@ def test_noise_is_removed_estimated_and_calibrated(rate, pairs):
         assert (result.report.confused_pairs[0].given, result.report.confused_pairs[0].suggested) == ("1", "0")
 
 
+@pytest.mark.parametrize("seed", [2, 4])
+def test_a_useless_text_expert_does_not_hide_plain_clusters(seed):
+    features, truth, _ = blobs((30, 30, 30), spread=0.1)
+    labels = np.where(np.arange(90) % 30 < 3, (truth + 1) % 3, truth)
+    result = relabel(labels, features, text_features=np.random.default_rng(seed).normal(size=(3, 32)))
+    assert (result.labels == truth).all()
+
+
 def wrong_after_human_mistakes(size, spread, care, seed, seen=32):
     """As given, returned and suggested. People err toward look-alike classes, and the encoder sees `seen` features."""
     features, truth, centres = blobs((size,) * 10, spread, seed)

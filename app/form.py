@@ -1,7 +1,9 @@
 """Streams a multipart form's files into the blob store. FastAPI's own parser would spool them to the temp folder."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager
+from typing import Any, get_origin
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
@@ -10,13 +12,48 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
 from care_core.errors import InputError, LimitError, some
+from care_core.schemas.options import Options
 from care_core.service.datasets import uploads
+from care_core.service.db.tables import Upload
 from care_core.service.storage.store import Store
 
 HOW = "Send the archive as multipart/form-data in the field 'file', as in: curl -F file=@pets.zip"
 
 
-class Form:
+def documented_form(files: Mapping[str, str], shape: type[Options]) -> dict[str, Any]:
+    """For a route's `openapi_extra`. `files` has each one's description."""
+    binary = {"type": "string", "format": "binary"}
+    properties: dict[str, Any] = {name: binary | {"description": text} for name, text in files.items()}
+    for name, field in shape.model_json_schema()["properties"].items():
+        plain = {**field.get("anyOf", [field])[0], "description": field["description"]}
+        # Without a default, the OpenAPI page fills in, and sends, made-up values.
+        properties[name] = plain | {"default": {"array": [], "boolean": False}.get(plain["type"], "")}
+    schema = {"type": "object", "properties": properties}
+    return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": schema}}}}
+
+
+@asynccontextmanager
+async def received[Fields: Options](
+    request: Request, store: Store, files: Collection[str], shape: type[Fields]
+) -> AsyncIterator[tuple[dict[str, Upload], Fields]]:
+    """The form's files and fields. On leaving, the files that no dataset has taken are removed."""
+    form = _Form(store, files, shape.model_fields)
+    try:
+        await form.receive(request)
+        try:
+            texts = {name: [value.decode() for value in values if value] for name, values in form.fields.items()}
+        except UnicodeDecodeError:
+            raise InputError("The form's fields must be UTF-8 text.") from None
+        lists = {name for name, field in shape.model_fields.items() if get_origin(field.annotation) is list}
+        fields = {
+            name: values if name in lists or values[1:] else values[0] for name, values in texts.items() if values
+        }
+        yield {name: file.upload for name, file in form.files.items()}, shape.checked(**fields)
+    finally:
+        await run_in_threadpool(form.discard)
+
+
+class _Form:
     def __init__(self, store: Store, files: Collection[str], fields: Collection[str]) -> None:
         self.files: dict[str, uploads.Appender] = {}
         self.fields: dict[str, list[bytearray]] = defaultdict(list)

@@ -66,3 +66,7 @@ def some(names: Iterable[str], most: int = 5) -> str:
     ordered = sorted(names)
     rest = f" and {len(ordered) - most} more" if len(ordered) > most else ""
     return ", ".join(map(repr, ordered[:most])) + rest
+
+
+class CheckFailedError(CareError):
+    """The dataset was cleaned, and is worse than the caller allows."""

@@ -31,9 +31,6 @@ class _Names:
     def __init__(self, images: Sequence[Entry], class_map: ClassMap) -> None:
         self.images, self.classes, self.class_map = images, class_map.classes, class_map
         self._exact: dict[str | None, int] = {name: number for number, name in enumerate(self.classes)}
-        # Options may call a class by its old name, unless another class has that name now.
-        names = class_map.renamed | {name: name for name in self.classes}
-        self._numbers = {composed(name): self._exact[new] for name, new in names.items()}
 
     def number(self, label: str | None) -> int:
         """Of a label as the dataset has it."""
@@ -54,12 +51,10 @@ class _Names:
         return below
 
     def numbers(self, names: Collection[str], option: str) -> list[int]:
-        if unknown := {name for name in names if composed(name) not in self._numbers}:
-            raise InputError(f"{option}: the dataset has no class {some(unknown)}. It has {some(self.classes, 20)}.")
-        return [self._numbers[composed(name)] for name in names]
-
-    def spelled(self, names: Collection[str], option: str) -> list[str]:
-        return [self.classes[number] for number in self.numbers(names, option)]
+        spelled = self.class_map.spelled(names, option)
+        if unused := set(spelled) - self._exact.keys():
+            raise InputError(f"{option}: no image has the class {some(map(str, unused))} any more.")
+        return [self._exact[name] for name in spelled]
 
     def rows(self, paths: Collection[str], option: str) -> list[list[int]]:
         """The positions of the images at or below each path."""
@@ -86,10 +81,11 @@ def resolve(
     """Also respells the class names in `config` as the job has them. `answered` are the spot checks' positions."""
     class_map.check()
     names = _Names(images, class_map)
-    config.protected_classes = names.spelled(config.protected_classes, "protected_classes")
-    config.descriptions = dict(
-        zip(names.spelled(config.descriptions, "descriptions"), config.descriptions.values(), strict=True)
+    protected, described = (
+        class_map.spelled(getattr(config, name), name) for name in ("protected_classes", "descriptions")
     )
+    config.protected_classes = [name for name in protected if name in class_map.classes]
+    config.descriptions = dict(zip(described, config.descriptions.values(), strict=True))
     return Inputs(
         _columns(tables, names, decisions, answered),
         _predictions(tables, names),
@@ -115,12 +111,14 @@ def _columns(
     reviewed = np.isin(np.arange(len(images)), [decision.position for decision in decisions])
     known = checked != UNLABELLED
     given = np.where(known & train, checked, original)
-    train, test = train & ~dropped, test & ~dropped
+    original_train, train, test = train, train & ~dropped, test & ~dropped
     if len(set(given[train].tolist()) - {UNLABELLED}) < 2:
         raise InputError("Cleaning needs two classes with training images, and class_map or the decisions leave fewer.")
     return {
         "given": given,
         "original": original,
+        "original_train": original_train,
+        "original_verified": verified & (original != UNLABELLED),
         "checked": np.where(train, UNLABELLED, checked),
         "verified": known & (given == checked),
         "train": train,
@@ -166,7 +164,7 @@ def _class_vectors(tables: JobTables, names: _Names) -> NDArray[Any] | None:
     if not tables.class_vectors:
         return None
     vectors = dict(
-        zip(names.spelled(tables.class_vectors, "class_vectors"), tables.class_vectors.values(), strict=True)
+        zip(names.class_map.spelled(tables.class_vectors, "class_vectors"), tables.class_vectors.values(), strict=True)
     )
     if missing := set(names.classes) - vectors.keys():
         raise InputError(f"class_vectors: there is no vector for {some(missing)}.")

@@ -44,6 +44,7 @@ def run_job(lease: Lease[Job]) -> None:
     training = 15 if tuned else 0.02
     stages = [
         Stage("load", 0.01, load.run),
+        Stage("weights", 0.01, embed.load_weights),
         Stage("embed", 0.93, embed.run),
         Stage("relabel", 0.03 + training * method.trainings(config), clean.run),
         Stage("audit", 0.005, audit.run),

@@ -51,7 +51,9 @@ class Access:
     async def _refusal(self, connection: HTTPConnection) -> ASGIApp | None:
         secret = secret_of(connection)
         key = await run_in_threadpool(keys.identify, self._store, secret) if secret else None
-        if key or (secret is None and self._is_local(connection) and not await self._keys_in_use(connection)):
+        # Cookies do not tell ports apart, so an unknown one may be another service's on this host.
+        keyless = secret is None or "authorization" not in connection.headers
+        if key or (keyless and self._is_local(connection) and not await self._keys_in_use(connection)):
             connection.state.key, self._had_keys = key, self._had_keys or key is not None
             return None
         cause = "This service needs a key." if secret is None else "The key is not known, or was revoked."

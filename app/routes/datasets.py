@@ -8,11 +8,13 @@ from fastapi.sse import EventSourceResponse
 
 from app.dependencies import QUEUES_WORK, NewId, PagingDep, StoreDep
 from app.events import changes
-from app.receiving import FORM, receive_dataset
-from care_core.schemas.reading import ReadOptions
-from care_core.schemas.resources import DatasetInfo, DatasetSummary, Page
+from app.receiving import FORM, VERSION_FORM, receive_dataset
+from care_core.schemas.config import JobOptions
+from care_core.schemas.reading import ReadAgain
+from care_core.schemas.resources import DatasetInfo, DatasetSummary, MergedClass, Page
 from care_core.service.datasets import datasets, demo, images, removal
 from care_core.service.db.tables import Dataset
+from care_core.service.jobs import jobs
 from care_core.service.storage.store import Store
 
 router = APIRouter(prefix="/v1", tags=["datasets"])
@@ -37,11 +39,11 @@ async def upload_dataset(request: Request, response: Response, store: StoreDep, 
     return await _created(store, response, new_id)
 
 
-@router.post("/datasets/{id}/versions", status_code=201, openapi_extra=FORM, dependencies=QUEUES_WORK)
-async def add_images(
+@router.post("/datasets/{id}/versions", status_code=201, openapi_extra=VERSION_FORM, dependencies=QUEUES_WORK)
+async def add_version(
     parent: Found, request: Request, response: Response, store: StoreDep, new_id: NewId
 ) -> DatasetInfo:
-    """Makes a new dataset of this one's images and decisions, and the images in the form."""
+    """Makes the dataset's next version. Its decisions and settings carry over, and images are matched by content."""
     await receive_dataset(request, store, Dataset(id=new_id, parent_id=parent.id, name=parent.name))
     return await _created(store, response, new_id)
 
@@ -73,9 +75,15 @@ async def watch_dataset(dataset: Found, store: StoreDep) -> AsyncIterable[Datase
 
 
 @router.post("/datasets/{id}/read", dependencies=QUEUES_WORK)
-def read_again(dataset: Found, store: StoreDep, options: ReadOptions) -> DatasetInfo:
-    """Reads a dataset that failed again, with further options."""
-    return datasets.read_again(store, dataset.id, options)
+def read_again(dataset: Found, store: StoreDep, options: ReadAgain, new_id: NewId) -> DatasetInfo:
+    """Reads a dataset again, with other options or a table. Unless it had failed, that makes its next version."""
+    return datasets.read_again(store, dataset.id, options, new_id)
+
+
+@router.post("/datasets/{id}/preview")
+def preview_classes(dataset: Found, store: StoreDep, options: JobOptions) -> list[MergedClass]:
+    """The classes that a job with these options would have. A class name that would fail the job is refused."""
+    return jobs.preview(store, dataset.id, options)
 
 
 @router.get(

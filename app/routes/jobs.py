@@ -49,7 +49,9 @@ def clean_again(
     response: Response,
     store: StoreDep,
     new_id: NewId,
-    options: Annotated[dict[str, Any] | None, Body(description="The options to change.", examples=[{}])] = None,
+    options: Annotated[
+        dict[str, Any] | None, Body(description="The options to change. null brings a default back.", examples=[{}])
+    ] = None,
 ) -> JobInfo:
     """Queues a job with this one's options. Like any job, it locks in people's decisions and learns from them."""
     return _create(store, response, *jobs.changed_options(store, id, options or {}), new_id)
@@ -68,6 +70,12 @@ def list_jobs(
 def get_job(id: str, store: StoreDep) -> JobInfo:
     """The status, stage, progress, time left and error."""
     return jobs.describe(store, id)
+
+
+@router.get("/{id}/options")
+def get_options(id: str, store: StoreDep) -> dict[str, Any]:
+    """The job's options that differ from the defaults."""
+    return jobs.choices(store, id)
 
 
 @router.get("/{id}/frequencies")

@@ -30,7 +30,7 @@ TIME_KEYS = """() => {
 def queries(images: int, classes: int) -> dict[str, dict[str, object]]:
     return {
         "No filter": {},
-        "No filter, last page": {"offset": images - PAGE},
+        "No filter, last page": {"after": images - PAGE},
         "Commonest class": {"label": "class 0000"},
         "Rarest class": {"label": f"class {classes - 1:04}"},
         "Pair": {"given": "class 0000", "suggested": "class 0001"},
@@ -40,7 +40,8 @@ def queries(images: int, classes: int) -> dict[str, dict[str, object]]:
         "Finding": {"finding": "duplicate"},
         "Split": {"split": "train"},
         "Undecided": {"decided": False},
-        "Undecided, far page": {"decided": False, "offset": images // 2},
+        "Undecided, far page": {"decided": False, "after": images // 2},
+        "New": {"novelty": "new"},
         "Decided": {"decided": True},
         "Class, action, split and undecided": {
             "label": "class 0001",
@@ -53,10 +54,17 @@ def queries(images: int, classes: int) -> dict[str, dict[str, object]]:
 
 
 def time_calls(api: httpx2.Client, images: int, classes: int) -> Iterator[list[object]]:
-    for title, query in queries(images, classes).items():
-        answers = [api.get("review", params=query | {"limit": PAGE}).raise_for_status() for _ in range(REPEATS)]
+    """As the page asks, while a colleague holds the first images."""
+
+    def timed(title: str, method: str, path: str, **request: object) -> list[object]:
+        api.post("claims/colleague", params={"limit": PAGE, "decided": False}).raise_for_status()
+        answers = [api.request(method, path, **request).raise_for_status() for _ in range(REPEATS)]
         spent = [1000 * answer.elapsed.total_seconds() for answer in answers]
-        yield [title, f"{answers[0].json()['total']:,}", round(median(spent)), round(max(spent))]
+        return [title, answers[0].json().get("total", ""), round(median(spent)), round(max(spent))]
+
+    for title, query in queries(images, classes).items():
+        yield timed(title, "POST", "claims/own", params=query | {"limit": PAGE})
+    yield timed("Others' decisions, and the progress", "PUT", "claims/own", json={"positions": list(range(PAGE))})
 
 
 def time_page(url: str) -> Iterator[list[object]]:

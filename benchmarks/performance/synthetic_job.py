@@ -50,7 +50,8 @@ def fill(store: Store, images: int, classes: int, skipped: int = 0) -> str:
     def result(row: int) -> dict[str, object]:
         labels = {"given_id": int(given[row]), "suggested_id": int(suggested[row])}
         labels["label_id"] = labels["suggested_id" if splits[row] == "train" else "given_id"]
-        why = [votes[row].tolist(), nearest[row].tolist()]
+        others = [[int(suggested[row] + step) % classes, (1 - confidence[row]) / 2**step] for step in (1, 2, 3)]
+        why = [votes[row].tolist(), nearest[row].tolist(), others]
         return labels | {
             "confidence": confidence[row],
             "action": str(actions[row]),

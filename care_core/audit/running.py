@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
@@ -16,6 +17,7 @@ from care_core.cleaning.problem import UNLABELLED
 from care_core.models.training.supervised import TrainingSet
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import AuditSummary
+from care_core.tensors.matrices import Probabilities
 
 PAIRS_LISTED = 20
 
@@ -24,6 +26,8 @@ PAIRS_LISTED = 20
 class Audited:
     findings: list[Finding]
     summaries: list[AuditSummary]
+    review: Tensor  # [N], what the checks ask for, whatever people have decided
+    drop: Tensor
     recommendation: Recommendation
     priority: NDArray[Any]  # [N], higher where a person's look is worth more
     neighbours: NDArray[Any]  # [N, 5], the rows of the most similar images, padded with -1
@@ -40,6 +44,18 @@ class _Found(NamedTuple):
 
 
 @torch.no_grad()
+def own_word(cleaned: Cleaned, audited: Audited, config: JobConfig) -> tuple[Recommendation, Probabilities]:
+    """What is stored. On a decided image, it is what the method says without that decision, which may yet be undone."""
+    problem, estimate, uploaded = cleaned.problem, cleaned.estimate, cleaned.problem.unreviewed()
+    if uploaded is None or estimate.unreviewed is None or problem.reviewed is None:
+        return audited.recommendation, estimate.probabilities
+    unverified, decided = ~uploaded.verified, problem.reviewed.cpu().numpy()
+    plain = recommend(uploaded, estimate.unreviewed, config, audited.review & unverified, audited.drop & unverified)
+    columns = {name: np.where(decided, vars(plain)[name], own) for name, own in vars(audited.recommendation).items()}
+    return Recommendation(**columns), estimate.unreviewed.probabilities.where(problem.reviewed, estimate.probabilities)
+
+
+@torch.no_grad()
 def audit(cleaned: Cleaned, config: JobConfig) -> Audited:
     problem, estimate = cleaned.problem, cleaned.estimate
     found = _run_checks(Evidence(problem, cleaned.copies, estimate))
@@ -53,6 +69,8 @@ def audit(cleaned: Cleaned, config: JobConfig) -> Audited:
     return Audited(
         found.findings,
         found.summaries,
+        found.concern > 0,
+        found.spare | found.unfit,
         recommendation,
         priority(estimate, labels, concern).masked_fill(~undecided, -1).cpu().numpy(),
         most_similar(problem).cpu().numpy(),

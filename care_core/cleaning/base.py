@@ -31,6 +31,8 @@ class Estimate:
     evidence: Tensor  # [N], how likely the given label was beforehand
     unjudged: Tensor  # [N], where the evidence is too thin to judge the label
     advice: list[str] = field(default_factory=list)
+    # By the same experts, for `Problem.unreviewed`. It shows once a decision is undone.
+    unreviewed: Estimate | None = None
 
     @property
     def predicted(self) -> Tensor:

@@ -22,8 +22,8 @@ def build_problem(
     digests: Sequence[bytes] | None = None,
     **columns: NDArray[Any],
 ) -> Problem:
-    """`columns` are the problem's `given`, `train`, `verified` and `groups`, and any of `test`, `checked`, `original`,
-    `reviewed`, `answered`, `dropped` and `pixel_statistics`. `digests` are equal where the files are.
+    """`columns` are the problem's `given`, `train`, `verified` and `groups`, and any of its other fields with a
+    value for each image. `digests` are equal where the files are.
     """
     if digests is not None:
         first: dict[bytes, int] = {}

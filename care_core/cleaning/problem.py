@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -29,6 +30,8 @@ class Problem:
     test: Tensor | None = None  # [N]
     checked: Tensor | None = None  # [N], a person's label for a held-out image, or UNLABELLED
     original: Tensor | None = None  # [N], the labels before people decided on any
+    original_train: Tensor | None = None  # [N], `train` and `verified` before people decided on any
+    original_verified: Tensor | None = None
     reviewed: Tensor | None = None  # [N], where a person has decided since the upload
     answered: Tensor | None = None  # [N], where that was in a spot check, so that the images are a random sample
     dropped: Tensor | None = None  # [N], by a person. These are neither `train` nor `test`.
@@ -83,6 +86,18 @@ class Problem:
     def joined(self, rows: Tensor) -> Tensor:
         """[R, D]: all the views, centred."""
         return torch.cat([self.centred(view, rows) for view in self.views], dim=1).div_(len(self.views) ** 0.5)
+
+    def unreviewed(self) -> Problem | None:
+        """The problem as it was uploaded, if people have decided on any image since."""
+        if (
+            self.reviewed is None
+            or self.original_train is None
+            or self.original_verified is None
+            or not self.reviewed.any()
+        ):
+            return None
+        undone: dict[str, Any] = dict.fromkeys(("checked", "reviewed", "answered", "dropped"))
+        return replace(self, given=self.uploaded, train=self.original_train, verified=self.original_verified, **undone)
 
     def searched(self) -> Problem:
         """The problem with `nearest`, if it has features."""

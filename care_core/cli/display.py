@@ -14,6 +14,7 @@ STAGES = {
     None: "Waiting",
     "ingest": "Reading files",
     "load": "Starting",
+    "weights": "Loading encoders",
     "embed": "Embedding images",
     "relabel": "Relabelling",
     "audit": "Auditing",
@@ -49,11 +50,11 @@ def progress_bar(title: str) -> Iterator[Callable[[WorkInfo], None]]:
 
 def print_dataset(dataset: DatasetInfo) -> None:
     print(f"Found {dataset.images:,} images in {len(dataset.classes):,} classes.")
-    if dataset.skipped:
-        print(f"Skipped {len(dataset.skipped):,} files:")
-    for skip in dataset.skipped[:SHOWN]:
+    if skipped := [file for file in dataset.skipped if not file.used]:
+        print(f"Skipped {len(skipped):,} files:")
+    for skip in skipped[:SHOWN]:
         print(f"  {skip.file!r}: {skip.reason}")
-    if len(dataset.skipped) > SHOWN:
+    if len(skipped) > SHOWN:
         print("  The rest are listed in report.json.")
     if dataset.unmatched:
         print(f"{len(dataset.unmatched):,} rows or images match nothing. `care inspect` lists them all:")
@@ -71,6 +72,12 @@ def print_report(report: Report) -> None:
         print("The spot check is on the web page: run `care serve`, and clean the dataset there.")
     gained = f", and labelled {report.newly_labelled:,} images that had none" if report.newly_labelled else ""
     print(f"Changed {report.changed:,} labels{gained}. {report.actions['review']:,} images are marked for review.")
+    if since := report.comparison:
+        print(
+            f"Since version {since.version}, where about {since.estimated_noise_rate:.1%} were wrong: "
+            f"{since.added:,} images added, {since.removed:,} removed, {since.relabelled:,} with a new label, "
+            f"and {since.newly_doubtful:,} newly doubtful."
+        )
     if report.confused_pairs:
         print("Most confused:")
     for pair in report.confused_pairs[:SHOWN]:

@@ -11,7 +11,7 @@ from typing import Any, get_args
 
 from care_core.cli import options
 from care_core.datasets.images.pixel_limit import lift_pillows_limit
-from care_core.errors import CareError
+from care_core.errors import CareError, CheckFailedError
 from care_core.schemas.formats import ExportName
 
 DATASET = "A folder, a zip, a tar or a Parquet file."
@@ -27,6 +27,12 @@ FOLDERS = {
     **dict.fromkeys(("inspect", "corrupt"), "datasets"),
     **dict.fromkeys(("predict", "onnx"), "models"),
 }
+
+
+def _share(text: str) -> float:
+    if not 0 <= (share := float(text)) <= 1:
+        raise argparse.ArgumentTypeError(f"{text} is no share from 0 to 1, such as 0.05")
+    return share
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -71,6 +77,16 @@ def build_parser() -> argparse.ArgumentParser:
     clean.add_argument("path", type=Path, metavar="PATH", help=DATASET)
     clean.add_argument("--out", type=Path, required=True, metavar="DIR", help="Where the results go.")
     clean.add_argument("--export", action="extend", default=[], **FORMATS)
+
+    clean.add_argument(
+        "--version-of", metavar="DATASET", help="With --server: PATH is the next version of this dataset."
+    )
+    clean.add_argument(
+        "--max-noise", type=_share, metavar="SHARE", help="Exit with 3 if more labels than this were wrong."
+    )
+    clean.add_argument(
+        "--fail-on-leak", action="store_true", help="Exit with 3 if a training image has a held-out copy."
+    )
 
     export = command("export", "Download a server's finished job in other formats.")
     export.add_argument("job", metavar="JOB", help="The job's id.")
@@ -126,7 +142,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         import_module(f"care_core.cli.{FOLDERS[args.command]}.{args.command}").run(args)
     except (CareError, OSError) as error:
         print(f"care: {error}", file=sys.stderr)
-        return 1
+        return 3 if isinstance(error, CheckFailedError) else 1
     except KeyboardInterrupt:
         print("care: stopped", file=sys.stderr)
         return 130

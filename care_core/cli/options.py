@@ -33,7 +33,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         elif kind is dict:
             flag = {"type": _json_file, "metavar": "FILE", "help": f"{text} A JSON object in a file."}
         else:
-            flag["metavar"] = "N"
+            flag["metavar"] = "URL" if name == "webhook" else "N"
         group.add_argument(f"--{name.replace('_', '-')}", **flag)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
@@ -16,8 +16,8 @@ from care_core.schemas.formats import ExportName
 from care_core.schemas.predictions import PredictionInfo
 from care_core.schemas.reading import ReadOptions
 from care_core.schemas.report import Report
-from care_core.schemas.resources import ACTIVE, RESULT_FILES, DatasetInfo, Frequencies, JobInfo, Page, WorkInfo
-from care_core.schemas.review import DecisionRequest, ReviewItem, SpotCheck, Step, Verdict
+from care_core.schemas.resources import ACTIVE, RESULT_FILES, DatasetInfo, Frequencies, JobInfo, WorkInfo
+from care_core.schemas.review import DecisionRequest, Imported, ReviewPage, SpotCheck, Step, Verdict
 
 Watcher = Callable[[WorkInfo], None]
 Place = str | os.PathLike[str]
@@ -58,12 +58,29 @@ class Client:
         return DatasetInfo(**self._send("/v1/datasets", source, table, options))
 
     def add_images(self, dataset_id: str, path: Place, table: Place | None = None, **options: Any) -> DatasetInfo:
-        """Makes a new version of a dataset."""
-        return DatasetInfo(**self._send(f"/v1/datasets/{dataset_id}/versions", Path(path), table, options))
+        """Makes a dataset's next version, with further images."""
+        return self.new_version(dataset_id, path, table, replace=False, **options)
 
-    def read_again(self, dataset_id: str, **options: Any) -> DatasetInfo:
-        """Has a dataset that failed read again, with further options."""
+    def new_version(
+        self,
+        dataset_id: str,
+        path: Place | None = None,
+        table: Place | None = None,
+        *,
+        replace: bool = True,
+        remove: Sequence[str] = (),
+        **options: Any,
+    ) -> DatasetInfo:
+        """Makes a dataset's next version, from all of it at `path`, from a `table` alone, or by removing files."""
+        change = {"replace": replace and path is not None, "remove": list(remove)}
+        source = None if path is None else Path(path)
+        return DatasetInfo(**self._send(f"/v1/datasets/{dataset_id}/versions", source, table, options, change))
+
+    def read_again(self, dataset_id: str, table: Place | None = None, **options: Any) -> DatasetInfo:
+        """Has a dataset read with other options, or a table. Unless it had failed, the result is its next version."""
         body = ReadOptions.checked(**options).model_dump(exclude_unset=True)
+        if table is not None:
+            body["table_upload"] = uploading.send(self._transport, Path(table))
         return DatasetInfo(**self._json("POST", f"/v1/datasets/{dataset_id}/read", json=body))
 
     def dataset(self, dataset_id: str) -> DatasetInfo:
@@ -143,33 +160,43 @@ class Client:
         self._transport.save(f"{route}/labels.csv", Path(target), overwrite)
         return info
 
-    def review(self, job_id: str, **query: Any) -> Page[ReviewItem]:
-        """`query` holds the fields of `Selection`, `limit` and `offset`."""
+    def review(self, job_id: str, holder: str | None = None, **query: Any) -> ReviewPage:
+        """`query` holds the fields of `GridQuery`. A `holder` is handed images that no other reviewer has in view."""
         params = {name: value for name, value in query.items() if value is not None}
-        return Page[ReviewItem](**self._json("GET", f"/v1/jobs/{job_id}/review", params=params))
+        method, route = ("POST", f"claims/{holder}") if holder else ("GET", "review")
+        return ReviewPage(**self._json(method, f"/v1/jobs/{job_id}/{route}", params=params))
 
     def decide(self, job_id: str, verdict: Verdict, **fields: Any) -> Step:
-        """`fields` are `positions` or `selection`, and `label` for that verdict."""
+        """`fields` are `files`, `positions` or `selection`, and the other fields of `DecisionRequest`."""
         body = DecisionRequest.checked(verdict=verdict, **fields).model_dump(exclude_unset=True)
         return Step(**self._json("POST", f"/v1/jobs/{job_id}/decisions", json=body))
+
+    def import_decisions(self, job_id: str, table: Place, **fields: Any) -> Imported:
+        """Records a table's decisions as one step. `fields` are `new_classes`, `reviewer` and reading options."""
+        files = {"table": (Path(table).name, Path(table).read_bytes())}
+        return Imported(**self._json("POST", f"/v1/jobs/{job_id}/decisions/import", data=fields, files=files))
 
     def undo(self, job_id: str, step_id: str) -> None:
         self._transport.request("DELETE", f"/v1/jobs/{job_id}/decisions/{step_id}")
 
+    def redo(self, job_id: str, step_id: str) -> None:
+        self._transport.request("POST", f"/v1/jobs/{job_id}/decisions/{step_id}/redo")
+
     def spot_check(self, job_id: str, draw: bool = False) -> SpotCheck:
-        """The estimate from the decisions on the sample. `draw` takes a new sample first."""
+        """The estimate from the answers to the sample. `draw` takes a new sample first."""
         return SpotCheck(**self._json("POST" if draw else "GET", f"/v1/jobs/{job_id}/spot-check"))
 
-    def _send(self, route: str, source: Path | str, table: Place | None, options: dict[str, Any]) -> Any:
-        fields = ReadOptions.checked(**options).model_dump(exclude_defaults=True)
+    def _send(
+        self, route: str, source: Path | str | None, table: Place | None, options: dict[str, Any], more: Any = ()
+    ) -> Any:
+        fields = ReadOptions.checked(**options).model_dump(exclude_defaults=True) | dict(more)
         with ExitStack() as stack:
-            files: dict[str, Any] = {}
+            # A field among the files makes the form a multipart one, even if it is empty.
+            files: dict[str, Any] = {"source": (None, source if isinstance(source, str) else "")}
             if table is not None:
                 files["table"] = Path(table).name, stack.enter_context(Path(table).open("rb"))
             if isinstance(source, Path):
                 files["upload"] = None, uploading.send(self._transport, source)
-            else:
-                files["source"] = None, source
             return self._json("POST", route, data=fields, files=files)
 
 

@@ -2,12 +2,14 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from care_core.datasets.limits import Limits
 from care_core.errors import InputError, LimitError, some
+from care_core.schemas.reading import Change
 from care_core.schemas.resources import SPLITS, ClassCount, Split
 
 NOT_LABELS = "not an image, and not labels"
@@ -41,6 +43,25 @@ class Unmatched(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Earlier:
+    """What the reading of a later version knows of the one before it. A first version has the defaults."""
+
+    items: Sequence[Entry] = ()
+    packed: int = 0  # Offsets go on from here.
+    names: Mapping[int, str] = field(default_factory=dict)  # The class of each number in its tables.
+    change: Change = field(default_factory=Change)
+
+    @property
+    def stands_in(self) -> bool:
+        """Whether its images take the place of an upload's."""
+        return self.change.kind in ("labels", "reread")
+
+    @cached_property
+    def classes(self) -> set[str]:
+        return {item.label for item in self.items if item.label}
+
+
+@dataclass(frozen=True)
 class Contents:
     root: str
     images: list[Entry]  # Sorted by file, so that results do not depend on the order of packing.
@@ -50,6 +71,7 @@ class Contents:
     unmatched: list[Unmatched]
     notes: list[str]
     tables: list[dict[str, Any]]  # The user's own, kept in the pack to be handed back.
+    documents: list[dict[str, Any]] = field(default_factory=list)  # Its other label files, for reading it again.
 
     def check(self, limits: Limits) -> None:
         """Raises unless the dataset can be cleaned."""

@@ -6,18 +6,20 @@ from typing import IO
 from care_core.datasets import formats
 from care_core.datasets.archives.members import Member
 from care_core.datasets.archives.streams import scratch_file
-from care_core.datasets.contents import Contents, Entry, Skipped, Unmatched, count_classes, storable
+from care_core.datasets.contents import Contents, Earlier, Entry, Skipped, Unmatched, count_classes, storable
 from care_core.datasets.exporting import stored_tables
 from care_core.datasets.layout.assignment import Assignment
 from care_core.datasets.layout.discovery import discover
 from care_core.datasets.limits import Limits
 from care_core.datasets.scanning.context import Context
+from care_core.datasets.scanning.documents import Document
 from care_core.datasets.scanning.scan import NOT_AN_IMAGE, Scan
 from care_core.schemas.reading import ReadOptions
 
 __all__ = ["Contents", "Entry", "Skipped", "Unmatched", "ingest"]
 
 MAX_NOTES = 100
+MAX_KEPT_FILES = 1000  # More are a file for each image.
 
 
 def ingest(
@@ -28,22 +30,32 @@ def ingest(
     options: ReadOptions = ReadOptions(),  # noqa: B008
     table: Member | None = None,
     in_place: bool = False,
+    earlier: Earlier = Earlier(),  # noqa: B008
+    documents: Iterable[Document] = (),
 ) -> Contents:
     """Checks every file, and appends each usable image to `pack`, then the tables that are to be handed back.
 
-    `table` is a label table given beside the dataset. With `in_place`, plain image files are not packed.
+    `table` is a label table given beside the dataset. With `in_place`, plain image files are not packed. Where
+    the `earlier` version's images stand in for the members, `documents` are the label files beside them.
     """
     with scratch_file() as spool:
-        scan = Scan(limits, options, pack, spool)
+        scan = Scan(limits, options, pack, spool, earlier)
         uploaded = scan.upload(table) if table else None
-        scan.run(members, progress, in_place)
+        if earlier.stands_in:
+            scan.take_earlier(documents)
+        else:
+            scan.run(members, progress, in_place)
         context = Context(scan)
         listings = discover(context, formats.readers(), uploaded) if scan.images else []
         assignment = Assignment(context, listings)
-        images, root = list(assignment.entries()), assignment.root
+        images = list(assignment.updated() if earlier.change.kind == "labels" else assignment.entries())
+        root = assignment.root
         tables = [
             stored_tables.keep(one, scan, images, root) for one in assignment.labelled if one.layout != "webdataset"
         ]
+        handed_back = {one.document for one in assignment.labelled}
+        others = [one for one in (*scan.documents.values(), uploaded) if one and one not in handed_back]
+        kept = [stored_tables.keep_file(one, scan, root) for one in others] if len(others) <= MAX_KEPT_FILES else []
 
     unused = (
         Skipped(path, context.reasons.get(path, NOT_AN_IMAGE))
@@ -64,4 +76,5 @@ def ingest(
         [storable(note) for note in notes[:MAX_NOTES]]
         + [f"And {len(notes) - MAX_NOTES:,} more."] * (len(notes) > MAX_NOTES),
         tables,
+        kept,
     )

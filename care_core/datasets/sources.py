@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -10,8 +10,10 @@ from typing import IO, NamedTuple
 
 from care_core.datasets.archives.members import Member, file_members, folder_members
 from care_core.datasets.archives.streams import reading_at
+from care_core.datasets.contents import Earlier
 from care_core.datasets.ingest import Contents, Entry, ingest
 from care_core.datasets.limits import Limits
+from care_core.datasets.scanning.documents import Document
 from care_core.errors import InputError
 from care_core.schemas.reading import ReadOptions
 
@@ -22,6 +24,7 @@ ReadImage = Callable[[Entry], bytes]  # For one thread at a time.
 class Source(NamedTuple):
     members: Callable[[Limits], Iterable[Member]]
     in_place: bool = False  # Its image files are read where they lie, and are not packed.
+    documents: Sequence[Document] = ()  # Label files, where an earlier version's images stand in for the members.
 
     def read(
         self,
@@ -30,8 +33,11 @@ class Source(NamedTuple):
         options: ReadOptions,
         table: Member | None = None,
         progress: Callable[[float], None] = lambda _: None,
+        earlier: Earlier = Earlier(),  # noqa: B008
     ) -> Contents:
-        return ingest(self.members(limits), limits, pack, progress, options, table, self.in_place)
+        return ingest(
+            self.members(limits), limits, pack, progress, options, table, self.in_place, earlier, self.documents
+        )
 
 
 def archive(name: str, opener: Opener) -> Source:
@@ -67,6 +73,11 @@ def listed(root: str, sizes: Mapping[str, int], open_file: Callable[[str], IO[by
             )
 
     return Source(members)
+
+
+def kept(documents: Sequence[Document]) -> Source:
+    """No new images, and label files that an earlier version has kept."""
+    return Source(lambda _: (), documents=documents)
 
 
 def local_member(path: Path, name: str) -> Member:

@@ -15,10 +15,9 @@ from care_core.cleaning.problem import UNLABELLED
 from care_core.models.training.model import Model
 from care_core.reports.benefit import measure_benefit
 from care_core.reports.evaluation import evaluate
-from care_core.schemas.report import ClassReport, ConfusedPair, Report
+from care_core.schemas.report import CONFUSED_PAIRS, ClassReport, ConfusedPair, Report
 from care_core.tensors.matrices import Probabilities
 
-CONFUSED_PAIRS = 20
 WIDE = 0.08  # A range that is wider leaves too much open.
 
 
@@ -64,6 +63,7 @@ def build_report(
             ConfusedPair(given=names[source], suggested=names[target], count=count)
             for (source, target), count in pairs.most_common(CONFUSED_PAIRS)
         ],
+        confused_pair_count=len(pairs),
         expert_weights={name: round(weight, 3) for name, weight in estimate.expert_weights.items()},
         advice=estimate.advice,
         audit=audited.summaries,

@@ -12,6 +12,7 @@ from care_core.schemas.reading import Name
 
 TEMPLATES = ("a photo of a {}.", "a close-up photo of a {}.", "a blurry photo of a {}.", "an image of {}.")
 PAPER = {"method": "care", "tuning": "adaptformer", "encoders": ["open_clip:ViT-B-16-quickgelu/openai"]}
+INHERITED = ("class_map", "descriptions", "templates")  # By the jobs of a later version.
 K_VALUES: dict[str, list[int]] = {"power": [], "log": [], "linear": [9, 1], "step": [8, 4, 2], "constant": [4]}
 
 
@@ -69,6 +70,9 @@ class JobConfig(Options):
     min_confidence: float = Field(0, ge=0, le=1, description="Change no label with less confidence than this.")
     suggest_only: bool = Field(False, description="Suggest labels, but change none.")
     protected_classes: list[str] = Field([], description="Classes whose images keep their labels.")
+    webhook: Name | None = Field(
+        None, description="A URL to call when the job ends, on a host that the operator allows."
+    )
 
     @model_validator(mode="after")
     def _settle(self) -> Self:
@@ -131,6 +135,16 @@ class JobOptions(JobTables, JobConfig):
         """The fields of `JobConfig` and those of `JobTables`, as JSON values."""
         config, tables = (self.model_dump(mode="json", include=set(one.model_fields)) for one in (JobConfig, JobTables))
         return config, tables
+
+    def summary(self) -> str:
+        """The choices in a few words."""
+
+        def brief(name: str, value: Any) -> str:
+            if isinstance(value, list | dict):
+                return f"{name} ({len(value):,})"
+            return name if name == "webhook" else f"{name} {value}"  # A URL can hold a token.
+
+        return ", ".join(brief(*choice) for choice in self.choices().items()) or "default options"
 
     def choices(self) -> dict[str, Any]:
         """The fewest options that resolve to these. What only follows from a recipe or a method is left out."""

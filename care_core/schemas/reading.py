@@ -1,14 +1,15 @@
 """How a dataset is read."""
 
 import codecs
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
 from care_core.schemas.formats import Layout
 from care_core.schemas.options import Options
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
+FileName = Annotated[str, StringConstraints(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
 
 
 def _known_encoding(name: str) -> str:
@@ -32,3 +33,23 @@ class ReadOptions(Options):
     encoding: Annotated[Name, AfterValidator(_known_encoding)] | None = Field(
         None, description="The encoding of tables that are not Unicode, where it is not Windows-1252."
     )
+
+
+class ReadAgain(ReadOptions):
+    """Options that are left out stay as they were, and null removes one."""
+
+    table_upload: Name | None = Field(None, description="The id of a finished upload that holds a label table.")
+
+    @field_validator("class_names", mode="before")
+    @classmethod
+    def _removed(cls, names: object) -> object:
+        return [] if names is None else names
+
+
+class Change(Options):
+    """How a version differs from the one before it."""
+
+    # add, replace: the upload holds further images, or all. labels: a table alone, or nothing. reread: other options.
+    kind: Literal["add", "replace", "labels", "reread"] = "add"
+    remove: list[FileName] = Field([])
+    inherited: list[str] = Field([], description="Reading options that come from the parent, and need not apply.")

@@ -6,6 +6,8 @@ from pydantic import BaseModel, Field
 
 from care_core.schemas.resources import Action, SkippedFile, UnmatchedRow
 
+CONFUSED_PAIRS = 200  # The most that are listed.
+
 
 class ClassReport(BaseModel):
     name: str
@@ -60,6 +62,18 @@ class Benefit(BaseModel):
     verified_images: int
 
 
+class Comparison(BaseModel):
+    """With the last job of the previous version that had one."""
+
+    job_id: str
+    version: int
+    estimated_noise_rate: float = Field(description="That job's.")
+    added: int
+    removed: int
+    relabelled: int = Field(description="Images that came with another label than before.")
+    newly_doubtful: int = Field(description="Other images, whose label that job left alone and this one doubts.")
+
+
 class Report(BaseModel):
     format_version: int = 1
     estimated_noise_rate: float = Field(description="The share of the given training labels that is wrong, 0 to 1.")
@@ -76,10 +90,15 @@ class Report(BaseModel):
     images: int
     changed: int = Field(description="Given labels that were replaced.")
     newly_labelled: int = Field(description="Unlabelled images that got a label.")
+    dropped: int = Field(0, description="Images that a person dropped.")
+    decided: int = Field(0, description="Images with a person's decision. The counts follow those.")
+    undone_since: int = Field(0, description="Decisions that the job learnt from, and that have been undone since.")
     actions: dict[Action, int]
     sure_confidence: float = Field(description="Rows with less confidence than this are marked for review.")
     classes: list[ClassReport]
     confused_pairs: list[ConfusedPair]
+    confused_pair_count: int = Field(0, description="All the pairs, of which the commonest are listed.")
+    comparison: Comparison | None = None
     expert_weights: dict[str, float]
     advice: list[str]
     evaluation: Evaluation | None = Field(None, description="Present where the job was given `truth`.")

@@ -1,9 +1,9 @@
 """What the REST API returns."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Split = Literal["train", "validation", "test"]
@@ -57,6 +57,11 @@ class SkippedFile(BaseModel):
     file: str
     reason: str
 
+    @computed_field(description="It is no image, but was read for its labels, class names or marks.")  # type: ignore[prop-decorator]
+    @property
+    def used(self) -> bool:
+        return self.reason.startswith("read ")
+
 
 class UnmatchedRow(BaseModel):
     """A table's row that matches no image, or an image that matches no row."""
@@ -74,7 +79,7 @@ class DatasetSummary(WorkInfo):
     images: int = Field(description="Usable images, labelled or not.")
     layout: str | None = None
     version: int = 1
-    parent_id: str | None = Field(None, description="The dataset that this version adds images to.")
+    parent_id: str | None = Field(None, description="The version before this one.")
 
 
 class DatasetInfo(DatasetSummary):
@@ -85,10 +90,19 @@ class DatasetInfo(DatasetSummary):
     notes: list[str] = Field([], description="What the reader did that is worth knowing, such as merging spellings.")
     has_table: bool = Field(False, description="Whether the export `table` is available.")
     estimated_seconds: float | None = Field(None, description="About how long a first job with the defaults takes.")
+    options: dict[str, Any] = Field({}, description="The reading options that it was read with.")
+    job_options: dict[str, Any] = Field({}, description="What its jobs inherit from the previous version's last job.")
+    versions: list[DatasetSummary] = Field([], description="All its versions, the first one first.")
+
+
+class MergedClass(ClassCount):
+    members: list[str] = Field(description="The dataset's classes that it stands for.")
 
 
 class JobInfo(WorkInfo):
     dataset_id: str
+    number: int = Field(1, description="Among its dataset's jobs.")
+    summary: str = Field("", description="The options that differ from the defaults, in a few words.")
 
 
 class Account(BaseModel):
@@ -97,6 +111,7 @@ class Account(BaseModel):
     name: str | None
     stored_bytes: int
     max_stored_bytes: int | None
+    webhook_secret: str | None = Field(None, description="Signs this owner's webhooks, where the operator allows any.")
 
 
 class Frequencies(BaseModel):

@@ -6,10 +6,11 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from care_core.schemas.options import Options
-from care_core.schemas.reading import Name
-from care_core.schemas.resources import Action, Split
+from care_core.schemas.reading import FileName, Name
+from care_core.schemas.resources import Action, Page, Split
 
 Verdict = Literal["accept", "reject", "label", "drop"]
+Novelty = Literal["new", "newly_doubtful"]
 Position = Annotated[int, Field(ge=0, lt=2**31)]
 
 
@@ -19,10 +20,11 @@ class Selection(Options):
     label: Name | None = Field(None, description="A class that the image was given, or is suggested.")
     given: Name | None = Field(None, description="With `suggested`, a confused pair.")
     suggested: Name | None = None
-    action: Action | None = Field(None, description="The method's, whatever people decided since.")
+    action: Action | None = Field(None, description="As in `labels.csv`, so with people's decisions.")
     finding: Name | None = Field(None, description="A kind of audit finding.")
     split: Split | None = None
     decided: bool | None = Field(None, description="Whether a person has decided on the image.")
+    novelty: Novelty | None = Field(None, description="What is new since the previous version's job.")
     spot_check: bool = Field(False, description="Only the spot check's sample, in its random order.")
 
 
@@ -32,6 +34,12 @@ class DecisionInfo(BaseModel):
     label: str | None = Field(description="The label that follows from it.")
     by: str
     at: datetime
+    spot_check: bool = Field(description="It answers a spot check.")
+
+
+class Alternative(BaseModel):
+    label: str
+    probability: float
 
 
 class Neighbour(BaseModel):
@@ -55,11 +63,51 @@ class ReviewItem(BaseModel):
     label: str | None = Field(description="The label to use: the person's, else the method's.")
     suggested_label: str
     confidence: float
-    action: Action = Field(description="The method's.")
+    action: Action
+    alternatives: list[Alternative] = Field(
+        description="The likeliest classes besides the given and the suggested one."
+    )
+    rank: int = Field(description="Its place in the order of review, for `after` and `before`.")
+    novelty: Novelty | None
     votes: dict[str, str] = Field(description="The class that each expert favours.")
     neighbours: list[Neighbour]
     findings: list[ImageFinding]
     decision: DecisionInfo | None
+
+
+class GridQuery(Selection):
+    limit: int = Field(100, ge=1, le=1000)
+    offset: int = Field(0, ge=0, lt=2**31)
+    after: Position | None = Field(
+        None, description="Begin after this `rank`. Unlike an offset, it never skips an image."
+    )
+    before: Position | None = Field(None, description="End before this `rank`.")
+
+
+class ReviewPage(Page[ReviewItem]):
+    """`offset` counts the matches before the first item."""
+
+    more: int = Field(description="Matches after the last item.")
+    with_others: int = Field(0, description="Matches that were passed over, since other reviewers have them in view.")
+
+
+class InView(Options):
+    positions: list[Position] = Field(max_length=200, description="The images in view. None, to let go of them.")
+    revision: int | None = Field(None, description="That of the last answer. While it holds, `progress` is left out.")
+
+
+class Progress(BaseModel):
+    decided: int
+    to_review: int = Field(description="Images that are marked `review` and have no decision.")
+    expected_wrong: float = Field(description="By the method, the share of wrong labels among the next 100 undecided.")
+    found_wrong: float | None = Field(description="The share of the last 50 decisions that went against the method.")
+    worthwhile: bool = Field(description="Whether either share is still 5% or more.")
+
+
+class Standings(BaseModel):
+    revision: int
+    decisions: dict[int, DecisionInfo | None] = Field(description="By position.")
+    progress: Progress | None
 
 
 class DecisionRequest(Options):
@@ -68,7 +116,10 @@ class DecisionRequest(Options):
     )
     label: Name | None = Field(None, description="The class, for the verdict `label`.")
     positions: list[Position] | None = Field(None, min_length=1, max_length=10_000, description="The images.")
-    selection: Selection | None = Field(None, description="In place of `positions`: every image that matches.")
+    files: list[FileName] | None = Field(None, min_length=1, max_length=10_000, description="Or their `file`s.")
+    selection: Selection | None = Field(None, description="Or every image that matches.")
+    new_class: bool = Field(False, description="Allows a `label` that the dataset does not have yet.")
+    spot_check: bool = Field(False, description="This answers the spot check, for images of its sample.")
     seen: list[Name | None] | None = Field(
         None,
         description="For each of `positions`, the `step` of the decision that you saw on it, or null for none. If "
@@ -78,13 +129,21 @@ class DecisionRequest(Options):
 
     @model_validator(mode="after")
     def _settle(self) -> Self:
-        if (self.positions is None) == (self.selection is None):
-            raise ValueError("give either positions or selection")
+        if [self.positions, self.files, self.selection].count(None) != 2:
+            raise ValueError("give one of files, positions or selection")
+        if self.spot_check and self.selection:
+            raise ValueError("an answer to the spot check names its images")
         if self.seen is not None and len(self.seen) != len(self.positions or ()):
             raise ValueError("seen needs a value for each of positions")
         if (self.label is None) == (self.verdict == "label"):
             raise ValueError("the verdict label takes a label, and no other does")
         return self
+
+
+class Example(BaseModel):
+    position: int
+    file: str
+    label: str | None
 
 
 class Step(BaseModel):
@@ -95,11 +154,18 @@ class Step(BaseModel):
     count: int
     by: str
     at: datetime
+    undone: bool = False
+    examples: list[Example] = Field([], description="In a list of steps, the first few of its decisions.")
+
+
+class Imported(BaseModel):
+    step: Step | None = Field(description="None if the table holds nothing new.")
+    unchanged: int = Field(description="Rows that make no decision, or repeat the one that stands.")
 
 
 class SpotCheck(BaseModel):
     size: int = Field(description="Images in the sample, or 0 if none has been drawn.")
-    decided: int
+    decided: int = Field(description="Answers so far.")
     wrong: int = Field(description="Those whose label a person changed or dropped.")
     estimate: float | None = Field(description="The share of the training labels that is still wrong.")
     low: float | None = Field(description="With `high`, its 95% interval.")

@@ -29,6 +29,9 @@ class Settings(BaseSettings, Limits):
 
     source_roots: Texts = []
 
+    webhook_hosts: Texts = []
+    webhook_secret: str | None = Field(None, min_length=16, repr=False)
+
     allowed_hosts: Texts = []
     require_keys: bool = False
     max_request_bytes: PositiveInt = 2**26

@@ -117,6 +117,13 @@ class Probabilities:
         values = self.values[rows]
         return self._rest(values).repeat(1, self.class_count).scatter_(1, self.classes[rows].long(), values)
 
+    def where(self, chosen: Tensor, other: Self) -> Self:
+        """These for the `chosen` [N] images, and the `other` table's for the rest."""
+        own = chosen[:, None]
+        return type(self)(
+            self.values.where(own, other.values), self.classes.where(own, other.classes), self.class_count
+        )
+
     def pages(self) -> Iterable[Tensor]:
         """The whole table, in chunks [R, C]."""
         return map(self.dense, chunks(torch.arange(len(self.values), device=self.values.device), self.class_count))

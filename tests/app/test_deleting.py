@@ -54,8 +54,8 @@ def test_a_version_outlives_a_parent_that_goes_before_it_is_read(site, monkeypat
     options = {"label_column": "absent"} if status == "failed" else {}
     third = site.ok("POST", f"/v1/datasets/{second['id']}/versions", files=form, data=options)
     if status == "running":
-        read = ingest._read
-        monkeypatch.setattr(ingest, "_read", lambda *arguments: delete_parent() or read(*arguments))
+        read = ingest.sources.of_dataset
+        monkeypatch.setattr(ingest.sources, "of_dataset", lambda *arguments: delete_parent() or read(*arguments))
     elif status == "failed":
         assert site.done("datasets", third)["status"] == "failed"
         delete_parent()

@@ -75,7 +75,7 @@ def test_a_table_beside_the_archive_is_settled_without_a_new_upload(site, flat):
     dataset = site.done("datasets", dataset)
     assert (dataset["images"], dataset["splits"], dataset["has_table"]) == (90, {"train": 90}, True)
     assert [row["file"] for row in dataset["unmatched"]] == ["gone.png"]
-    assert site.post(f"/v1/datasets/{dataset['id']}/read", json={"label_column": "second"}).status_code == 409
+    assert site.ok("POST", f"/v1/datasets/{dataset['id']}/read", json={"label_column": "second"})["version"] == 2
 
     rows = site.rows(site.clean(dataset))
     assert [file for file, row in rows.items() if row["label"] != true_colour(file)] == ["red-000.png"]

@@ -7,6 +7,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import MetaData, create_engine, insert, select
@@ -75,12 +76,32 @@ def rows(api, job):
     return list(csv.DictReader(io.StringIO(api.get(f"{job}/labels.csv").raise_for_status().text)))
 
 
+def less_decisions(path, answer):
+    """Release 0.2.0 left people's decisions out of these fields, and took any of them for a spot check's answer."""
+    if path.endswith("report.json"):
+        answer["classes"] = [one | {"count_after": 0} for one in answer["classes"] if one["count_before"]]
+        return answer | dict.fromkeys(["changed", "newly_labelled", "actions", "confused_pairs"])
+    if "/review" in path:
+        return answer | {"items": [item | {"action": item["decision"] or item["action"]} for item in answer["items"]]}
+    return {} if path.endswith("spot-check") else answer
+
+
+def check_probabilities(api, path, new, old):
+    new, old = (np.load(io.BytesIO(data)) for data in (new, old))
+    undecided = [not row["decision"] for row in rows(api, path.partition("/exports")[0])]
+    columns = [new["classes"].tolist().index(name) for name in old["classes"]]
+    assert (new["probabilities"][undecided][:, columns] == old["probabilities"][undecided]).all()
+
+
 def test_every_answer_is_the_same(upgraded):
     _, api = upgraded
     for number, path in enumerate(INDEX["paths"]):
         answer, old = api.get(path).raise_for_status(), RELEASE.read(f"answers/{number}")
         if answer.headers["content-type"] == "application/json":
-            assert as_far_as(answer.json(), json.loads(old)) == json.loads(old), path
+            new, old = (less_decisions(path, one) for one in (answer.json(), json.loads(old)))
+            assert as_far_as(new, old) == old, path
+        elif path.endswith("probabilities"):
+            check_probabilities(api, path, answer.content, old)
         elif old.startswith(b"PK"):
             assert files_in(answer.content) == files_in(old), path
         else:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from care_core.service import logs
 from care_core.service.datasets import uploads
 from care_core.service.db.tables import KINDS, new_id
+from care_core.service.jobs import webhooks
 from care_core.service.queue import routing, runner, work, workers
 from care_core.service.queue.broker import Queue
 from care_core.service.queue.launcher import Launcher
@@ -36,7 +37,9 @@ class Tasks:
 
     def start_chores(self) -> None:
         """Each has a thread, so that a slow queue or blob store holds up no other."""
-        for chore in (self._send, self._announce) if self._lane == "large" else (self._send, self._reap, self._sweep):
+        for chore in (
+            (self._send, self._announce) if self._lane == "large" else (self._send, self._reap, self._sweep, self._call)
+        ):
             threading.Thread(target=self._repeat, args=[chore], daemon=True).start()
 
     def leave(self) -> None:
@@ -69,6 +72,9 @@ class Tasks:
             return now - self._reached_since > grace
 
         work.reap(self._store, has_had_time)
+
+    def _call(self) -> None:
+        webhooks.call_due(self._store)
 
     def _sweep(self) -> None:
         empty_trash(self._store)

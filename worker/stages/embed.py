@@ -23,17 +23,22 @@ from worker.sharing import embed_shards
 from worker.stages.state import JobState
 
 
-def run(state: JobState) -> None:
-    cache, few = state.lease.store.feature_db, state.lease.store.settings.small_job_images
-    digests, read = [image.digest for image in state.items], pictures(state.reader, state.items)
+def load_weights(state: JobState) -> None:
+    """A stage of its own, since a first job downloads them."""
+    store, digests = state.lease.store, [item.digest for item in state.items]
     # Whether the images are new can be told without an encoder, so the other workers load theirs meanwhile.
-    if len(unseen := PIXEL_STATISTICS.missing(cache, digests)) > few:
+    if len(PIXEL_STATISTICS.missing(store.feature_db, digests)) > store.settings.small_job_images:
         shards.call_for_help(state.lease, str(state.compute))
-    state.encoders, makers = load_for_embedding(state.config.encoder_names, state.compute)
+    state.encoders, state.makers = load_for_embedding(state.config.encoder_names, state.compute)
     if state.config.tuning == "adaptformer":
         find_blocks(state.encoders[0])  # Refuses another kind of model before any time is spent.
+
+
+def run(state: JobState) -> None:
+    cache, few, makers = state.lease.store.feature_db, state.lease.store.settings.small_job_images, state.makers
+    digests, read = [item.digest for item in state.items], pictures(state.reader, state.items)
     unembedded = set().union(*(maker.missing(cache, digests) for maker in makers[1:]))
-    state.embedded, missing = len(unembedded), unembedded | unseen
+    state.embedded, missing = len(unembedded), unembedded | PIXEL_STATISTICS.missing(cache, digests)
     if len(missing) > few:
         _share_out(state, makers, [position for position, digest in enumerate(digests) if digest in missing])
         fill(cache, makers, digests, read)  # What a helper that died left undone.

@@ -5,26 +5,38 @@ from typing import Any
 
 import numpy as np
 
+from care_core.audit.running import own_word
+from care_core.cleaning.actions import Recommendation
+from care_core.schemas.review import Novelty
 from care_core.service.accounts import quotas
 from care_core.service.db.database import insert_all
 from care_core.service.db.tables import Finding, Job, Result
 from care_core.service.queue import work
+from care_core.tensors.matrices import Probabilities
 from worker.stages.state import JobState
+
+LIKELIEST = 5  # Classes of each item that the review offers.
 
 
 def run(state: JobState) -> None:
-    lease = state.lease
-    _save_files(state, Job(id=lease.id, token=lease.token))
+    lease, novelties = state.lease, list[Novelty | None]([None] * len(state.items))
+    recommended, probabilities = own_word(state.cleaned, state.audited, state.config)
+    if state.previous:
+        doubted = (recommended.actions != "keep") & (state.audited.priority >= 0)  # Below 0, a person has decided.
+        state.report.comparison, novelties = state.previous.compare(
+            [item.label for item in state.items], doubted.tolist()
+        )
+    _save_files(state, Job(id=lease.id, token=lease.token), probabilities)
     with lease.write() as (session, job):
-        insert_all(session, Result, _results(state), job_id=job.id)
+        insert_all(session, Result, _results(state, recommended, probabilities, novelties), job_id=job.id)
         insert_all(session, Finding, _findings(state), job_id=job.id)
-        job.experts, job.known_classes = list(state.cleaned.estimate.votes), len(state.class_map.names)
+        job.experts = list(state.cleaned.estimate.votes)
         job.report = state.report.model_dump(mode="json") | {"seconds": state.reporter.seconds}
         job.stored_bytes += quotas.size_of(job.report)
         work.finish(job, "succeeded")
 
 
-def _save_files(state: JobState, job: Job) -> None:
+def _save_files(state: JobState, job: Job, probabilities: Probabilities) -> None:
     blobs, classes = state.lease.store.blobs, state.class_map.classes
     preprocessing = {encoder.name: encoder.preprocessing for encoder in state.encoders}
     checksums = {encoder.name: encoder.checksum for encoder in state.encoders}
@@ -32,12 +44,15 @@ def _save_files(state: JobState, job: Job) -> None:
     with blobs.create(job.adapter_key) as stream:
         stream.write(state.model.serialise(classes, preprocessing, counts, checksums, state.config.class_map))
     with blobs.create(job.probabilities_key) as stream:
-        for page in state.cleaned.estimate.probabilities.pages():
+        for page in probabilities.pages():
             stream.write(page.cpu().numpy().astype("<f4").tobytes())
 
 
-def _results(state: JobState) -> Iterator[dict[str, Any]]:
-    audited, class_map, recommended = state.audited, state.class_map, state.audited.recommendation
+def _results(
+    state: JobState, recommended: Recommendation, probabilities: Probabilities, novelties: list[Novelty | None]
+) -> Iterator[dict[str, Any]]:
+    audited, class_map = state.audited, state.class_map
+    likely, chances = (table[:, :LIKELIEST].cpu().numpy() for table in (probabilities.classes, probabilities.values))
     given_ids: dict[str | None, int] = {name: class_id for class_id, name in enumerate(class_map.names)}
     ids = [*(class_map.members[name][0] for name in class_map.classes), None]  # So that -1 is no label.
     ranks = np.argsort(np.argsort(-audited.priority, kind="stable"))
@@ -46,6 +61,7 @@ def _results(state: JobState) -> Iterator[dict[str, Any]]:
     for position, (label, suggested, confidence, action, rank) in enumerate(
         zip(*(one.tolist() for one in columns), strict=True)
     ):
+        further = zip(likely[position].tolist(), chances[position].tolist(), strict=True)
         yield {
             "given_id": given_ids.get(state.items[position].label),
             "label_id": ids[label],
@@ -53,7 +69,12 @@ def _results(state: JobState) -> Iterator[dict[str, Any]]:
             "confidence": confidence,
             "action": action,
             "rank": rank,
-            "why": [votes[position].tolist(), [row for row in audited.neighbours[position].tolist() if row >= 0]],
+            "why": [
+                votes[position].tolist(),
+                [row for row in audited.neighbours[position].tolist() if row >= 0],
+                [[number, round(chance, 4)] for number, chance in further if number != suggested],
+            ],
+            "novelty": novelties[position],
         }
 
 

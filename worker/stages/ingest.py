@@ -1,17 +1,14 @@
 """Reads a dataset into SQL. Its images go into one pack, in which any of them can be read by offset."""
 
-from collections.abc import Iterable
-
 from sqlalchemy import select
 
-from care_core.datasets.ingest import Contents
+from care_core.datasets.contents import Earlier
 from care_core.errors import InputError
 from care_core.schemas.reading import ReadOptions
 from care_core.service.accounts import quotas
-from care_core.service.datasets import contents, removal, sources
+from care_core.service.datasets import contents, removal, sources, versions
 from care_core.service.db.tables import Dataset, Upload
 from care_core.service.queue import work
-from care_core.service.storage.store import Store
 from care_core.service.storage.trash import sweep
 from worker.runtime.progress import Reporter
 
@@ -26,40 +23,8 @@ def run(lease: work.Lease[Dataset], reporter: Reporter) -> None:
         free = quotas.free_bytes(session, store.settings)
     room = None if free is None else free + sum(upload.received for upload in uploads)
     pack_key = Dataset.blob_key(dataset.id, lease.token, "images.pack")
-    found = _read(store, dataset, uploads, options, pack_key, room, reporter)
-    size = store.blobs.size(pack_key)
-
-    with lease.write() as (session, dataset):
-        if dataset.version > 1 and not dataset.images:
-            parent = session.get(Dataset, dataset.parent_id or "", with_for_update=True)
-            if not parent or parent.version != dataset.version - 1:
-                raise InputError("The dataset that these images were to be added to has been deleted.")
-            contents.inherit(session, dataset, parent)
-        contents.save(session, dataset, found)
-        try:
-            if dataset.version == 1 and not (dataset.batch and found.images):  # Those may have one class, or none.
-                found.check(store.settings)
-        except InputError as error:  # What was found is kept, since it often explains the failure.
-            work.finish(dataset, "failed", str(error))
-            return
-        contents.add_pack(session, dataset, pack_key, size)
-        spent = [removal.discard(session, store, upload)[0] for upload in uploads]
-        quotas.check_storage(session, store.settings, 0)
-        work.finish(dataset, "succeeded")
-    for trash in spent:
-        sweep(store, trash, last=True)
-
-
-def _read(
-    store: Store,
-    dataset: Dataset,
-    uploads: Iterable[Upload],
-    options: ReadOptions,
-    pack_key: str,
-    room: int | None,
-    reporter: Reporter,
-) -> Contents:
-    source, table = sources.of_dataset(store, dataset, uploads)
+    earlier, documents = versions.earlier(store, dataset.id) if dataset.version > 1 else (Earlier(), [])
+    source, table = sources.of_dataset(store, dataset, uploads, documents)
     with store.blobs.create(pack_key, large=True) as pack:
 
         def progress(fraction: float) -> None:
@@ -67,4 +32,25 @@ def _read(
                 raise quotas.past_storage(store.settings)
             reporter(fraction)
 
-        return source.read(store.settings, pack, options, table, progress)
+        found = source.read(store.settings, pack, options, table, progress, earlier)
+    size = store.blobs.size(pack_key)
+
+    with lease.write() as (session, dataset):
+        if dataset.version > 1:
+            if not found.images:
+                found.check(store.settings)  # Raises, with the cause.
+            versions.save(session, dataset, found, earlier).check(store.settings)
+        else:
+            contents.save(session, dataset, found)
+            try:
+                if not (dataset.batch and found.images):  # Those may have one class, or none.
+                    found.check(store.settings)
+            except InputError as error:  # What was found is kept, since it often explains the failure.
+                work.finish(dataset, "failed", str(error))
+                return
+        contents.add_pack(session, dataset, pack_key, size)
+        spent = [removal.discard(session, store, upload)[0] for upload in uploads]
+        quotas.check_storage(session, store.settings, 0)
+        work.finish(dataset, "succeeded")
+    for trash in spent:
+        sweep(store, trash, last=True)

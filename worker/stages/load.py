@@ -8,6 +8,7 @@ from care_core.schemas.config import JobTables
 from care_core.service.datasets import contents
 from care_core.service.datasets.images import ImageReader
 from care_core.service.db.tables import Assist, Dataset, Frequency
+from care_core.service.jobs import comparison
 from care_core.service.jobs.class_map import ClassMap
 from care_core.service.review import decisions, spot_check
 from care_core.service.storage.store import find
@@ -25,10 +26,14 @@ def run(state: JobState) -> None:
         dataset = find(session, Dataset, job.dataset_id)
         if dataset.status != "succeeded":
             raise InputError(dataset.error or "The dataset failed, and is being read again. Post the job again.")
-        names, state.items = contents.class_names(session, dataset.id), contents.entries(session, dataset.id)
-        decided = decisions.standing(session, dataset.id)
-        answered = spot_check.answered(session, dataset, {decision.position for decision in decided})
+        classes, state.items = contents.class_counts(session, dataset.id), contents.entries(session, dataset.id)
+        decided, answered = decisions.standing(session, dataset.id), spot_check.answered(session, dataset)
+        state.previous = comparison.previous(session, dataset)
+    in_use = {class_id for class_id, one in enumerate(classes) if one.count}.union(*(one.class_ids for one in decided))
+    with state.lease.write() as (_, job):
+        job.class_ids, job.revision = sorted(in_use), dataset.revision
 
-    state.class_map, state.reader = ClassMap(names, state.config.class_map), ImageReader(store, dataset)
+    state.class_map = ClassMap([one.name for one in classes], state.config.class_map, in_use)
+    state.reader = ImageReader(store, dataset)
     state.inputs = resolve(state.config, tables, state.items, state.class_map, decided, answered)
     state.compute = choose(store.settings.device, store.settings.precision)

@@ -14,8 +14,10 @@ from care_core.schemas.report import Report
 from care_core.service.datasets.images import ImageReader
 from care_core.service.db.tables import Job
 from care_core.service.jobs.class_map import ClassMap
+from care_core.service.jobs.comparison import Previous
 from care_core.service.queue.work import Lease
 from care_core.tensors.views import Features
+from worker.embedding import Maker
 from worker.inputs import Inputs
 from worker.runtime.progress import Reporter
 
@@ -31,8 +33,10 @@ class JobState:
     items: list[Entry] = field(init=False)
     reader: ImageReader = field(init=False)
     inputs: Inputs = field(init=False)
-    # From `embed`
+    previous: Previous | None = None
+    # From `weights` and `embed`
     encoders: list[Encoder] = field(init=False)
+    makers: list[Maker] = field(init=False)
     embedded: int = 0
     pixel_statistics: Vectors = field(init=False)
     features: dict[str, Features] = field(default_factory=dict)

@@ -1,6 +1,7 @@
 """From the fitted model to each image's probabilities."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import torch
@@ -45,35 +46,43 @@ def infer(problem: Problem, seed: int, on_round: OnRound = ignore) -> Estimate:
             on_round(targets.labels)
         return trainer.learn(targets)
 
-    mean, least, most, consensus = (Probabilities.empty(problem.given, classes) for _ in range(4))
-    votes, evidence = problem.given.new_empty(len(trainer.experts), len(problem.rows)), problem.given.float()
-    for batch in annotations.batches(classes):
-        scores = {number: taught(number).scores(batch.rows) for number in {one.grid for one in choices}}
-        posteriors = [hypothesis.posterior(scores[number], batch) for number, hypothesis in choices]
-        mean.set(batch.rows, torch.tensordot(evidence.new_tensor(WEIGHTS), torch.stack(posteriors), 1))
-        least.set(batch.rows, posteriors[0])
-        most.set(batch.rows, posteriors[2])
-        consensus.set(batch.rows, likeliest.consensus(scores[middle]).exp())
-        evidence[batch.rows] = likeliest.evidence(scores[middle], batch)
-        votes[:, batch.rows] = scores[middle].argmax(2)
-    _keep_fixed_labels(problem, unjudged, (mean, least, most))
+    def conclude(problem: Problem, annotations: Annotations, unjudged: Tensor) -> Estimate:
+        mean, least, most, consensus = (Probabilities.empty(problem.given, classes) for _ in range(4))
+        votes, evidence = problem.given.new_empty(len(trainer.experts), len(problem.rows)), problem.given.float()
+        for batch in annotations.batches(classes):
+            scores = {number: taught(number).scores(batch.rows) for number in {one.grid for one in choices}}
+            posteriors = [hypothesis.posterior(scores[number], batch) for number, hypothesis in choices]
+            mean.set(batch.rows, torch.tensordot(evidence.new_tensor(WEIGHTS), torch.stack(posteriors), 1))
+            least.set(batch.rows, posteriors[0])
+            most.set(batch.rows, posteriors[2])
+            consensus.set(batch.rows, likeliest.consensus(scores[middle]).exp())
+            evidence[batch.rows] = likeliest.evidence(scores[middle], batch)
+            votes[:, batch.rows] = scores[middle].argmax(2)
+        _keep_fixed_labels(problem, unjudged, (mean, least, most))
+        kept, weights = held_back(problem, mean, least), (likeliest.sharpness * likeliest.weights).tolist()
+        return Estimate(
+            suggested=mean.best,
+            held_back=kept,
+            probabilities=mean,
+            extremes=(least, most),
+            margin=hypotheses.margin,
+            expert_weights={expert.name: weight for expert, weight in zip(trainer.experts, weights, strict=True)},
+            votes={expert.name: vote for expert, vote in zip(trainer.experts, votes, strict=True) if expert.votes},
+            consensus=consensus,
+            evidence=evidence,
+            unjudged=unjudged,
+        )
 
-    kept = held_back(problem, mean, least)
-    labels = torch.where(kept, problem.given, mean.best)
+    estimate, unreviewed = conclude(problem, annotations, unjudged), None
+    labels = torch.where(estimate.held_back, problem.given, estimate.suggested)
     on_round(labels[problem.labelled])
-    weights = (likeliest.sharpness * likeliest.weights).tolist()
-    return Estimate(
-        suggested=mean.best,
-        held_back=kept,
-        probabilities=mean,
-        extremes=(least, most),
-        margin=hypotheses.margin,
-        expert_weights={expert.name: weight for expert, weight in zip(trainer.experts, weights, strict=True)},
-        votes={expert.name: vote for expert, vote in zip(trainer.experts, votes, strict=True) if expert.votes},
-        consensus=consensus,
-        evidence=evidence,
-        unjudged=unjudged,
-        advice=advise(problem, consensus.best, mean.best, labels, unjudged),
+    if uploaded := problem.unreviewed():
+        plain = Annotations.of(uploaded.item_of, uploaded.given, uploaded.verified)
+        unreviewed = conclude(uploaded, plain, _unjudged(uploaded, plain))
+    return replace(
+        estimate,
+        advice=advise(problem, estimate.predicted, estimate.suggested, labels, unjudged),
+        unreviewed=unreviewed,
     )
 
 

@@ -2,22 +2,39 @@
 
 import argparse
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from care_core.cli.cleaning.order import REPORT_PAGE, Order, check_out
 from care_core.cli.display import print_dataset, print_report, progress_bar
 from care_core.cli.options import read_flags, read_options
-from care_core.errors import CareError, InputError
+from care_core.errors import CareError, CheckFailedError, InputError
 from care_core.schemas.report import Report
 
 
 def run(args: argparse.Namespace) -> None:
     config, options = read_flags(args), read_options(args)
     order = Order(args.path, args.out, config, options, args.labels, args.export, args.changed_only, args.overwrite)
-    clean(order, args.server)
+    _check(clean(replace(order, version_of=args.version_of), args.server), args.max_noise, args.fail_on_leak)
 
 
-def clean(order: Order, server: str | None) -> None:
+def _check(report: Report, max_noise: float | None, fail_on_leak: bool) -> None:
+    failures = []
+    if max_noise is not None and report.estimated_noise_rate > max_noise:
+        failures.append(
+            f"About {report.estimated_noise_rate:.2%} of the labels were wrong, and --max-noise is {max_noise:.2%}."
+        )
+    if fail_on_leak and (leaks := sum(check.count for check in report.audit if check.kind == "leak")):
+        failures.append(f"{leaks:,} images are part of a leak between the splits.")
+    if failures:
+        raise CheckFailedError(" ".join(failures))
+
+
+def clean(order: Order, server: str | None) -> Report:
+    if order.version_of and not server:
+        raise InputError("--version-of needs --server, since only a service keeps datasets.")
     for path in filter(None, (order.path, order.table)):
         if not path.exists():
             raise InputError(f"There is no file or folder at {str(path)!r}.")
@@ -28,8 +45,9 @@ def clean(order: Order, server: str | None) -> None:
         from care_core.cli.cleaning.local import clean_locally
 
         written = clean_locally(order)
-    print_report(Report.model_validate_json((order.out / "report.json").read_bytes()))
+    print_report(report := Report.model_validate_json((order.out / "report.json").read_bytes()))
     print(f"Wrote {', '.join(str(path.relative_to(order.out)) for path in written)} to {order.out}")
+    return report
 
 
 def _clean_remotely(order: Order, server: str) -> list[Path]:
@@ -37,7 +55,12 @@ def _clean_remotely(order: Order, server: str) -> list[Path]:
 
     with Client(server) as client:
         print(f"Uploading {order.path} to {server}", flush=True)
-        dataset = client.upload(order.path, order.table, **order.options.model_dump())
+        if order.version_of:
+            latest = [one for one in client.dataset(order.version_of).versions if one.status != "failed"]
+            send: Any = partial(client.new_version, latest[-1].id if latest else order.version_of)
+        else:
+            send = client.upload
+        dataset = send(order.path, order.table, **order.options.model_dump())
         with progress_bar("Dataset") as show:
             dataset = client.wait_for_dataset(dataset.id, show)
         print_dataset(dataset)

@@ -12,7 +12,7 @@ from care_core.schemas.resources import ACTIVE, WorkInfo
 from care_core.service import results
 from care_core.service.datasets import datasets, uploads
 from care_core.service.db.tables import Dataset, Job, Work
-from care_core.service.jobs import jobs
+from care_core.service.jobs import jobs, webhooks
 from care_core.service.queue import runner
 from care_core.service.queue.launcher import Launcher
 from care_core.service.settings import Settings
@@ -38,7 +38,10 @@ def clean_locally(order: Order) -> list[Path]:
         # The same command gets the same id, and so finds its checkpoints.
         job_id = hashlib.sha256(os.fsencode(path) + order.config.model_dump_json().encode()).hexdigest()[:32]
         jobs.create(store, dataset.id, order.config, job_id)
-        _work_on(store, launcher, Job, job_id)
+        try:
+            _work_on(store, launcher, Job, job_id)
+        finally:
+            webhooks.call_due(store)
         written = [_save(order, make(store, job_id), order.out) for make in results.FILES]
         for export in order.exports:
             file = results.export(store, job_id, export, order.changed_only)

@@ -26,6 +26,7 @@ class Order:
     exports: Sequence[ExportName] = ()
     changed_only: bool = False
     overwrite: bool = False
+    version_of: str | None = None
 
     @property
     def output(self) -> Output:

@@ -36,9 +36,10 @@ class Export:
     results: Results
     stored_tables: Sequence[Mapping[str, Any]]
     changed_only: bool
+    revised: bool = False  # A later version, so a stored table may hold labels and files that are no longer its own.
 
     def wants(self, row: Row) -> bool:
-        return row.changed or not self.changed_only
+        return not self.changed_only or row.dropped or row.label != row.given_class
 
     def pages(self) -> Iterator[list[Row]]:
         return (list(filter(self.wants, page)) for page in self.results.pages())

@@ -27,7 +27,7 @@ class Link(NamedTuple):
 
 def keep(listing: Listing, scan: Scan, images: list[Entry], root: str) -> dict[str, Any]:
     document, columns, table = listing.document, listing.columns, listing.table
-    offset = scan.append(chunks_of(document.open()))
+    offset = (stored := keep_file(document, scan, root))["offset"]
 
     def key() -> Iterator[object]:
         yield {
@@ -52,21 +52,24 @@ def keep(listing: Listing, scan: Scan, images: list[Entry], root: str) -> dict[s
             yield line.row, *found, line.name, *((offset - held.offset, held.size) if held and is_inside else (0, 0))
 
     scan.append(json.dumps(item).encode() + b"\n" for item in key())
+    return stored | {"layout": listing.layout, "size": scan.packed - offset}
+
+
+def keep_file(document: Document, scan: Scan, root: str) -> dict[str, Any]:
     name = document.path if document.uploaded else document.path.removeprefix(root)
-    return {
-        "name": name,
-        "layout": listing.layout,
-        "offset": offset,
-        "size": scan.packed - offset,
-        "length": document.size,
-    }
+    offset = scan.append(chunks_of(document.open()))
+    return {"name": name, "offset": offset, "length": document.size, "uploaded": document.uploaded}
+
+
+def kept_file(stored: Mapping[str, Any], read_pack: ReadAt) -> Document:
+    return Document(stored["name"], read_pack, stored["offset"], stored["length"], stored.get("uploaded", False))
 
 
 class StoredTable:
     def __init__(self, stored: Mapping[str, Any], read_pack: ReadAt) -> None:
         self.name: str = stored["name"]
         self.layout = stored["layout"]
-        self.document = Document(self.name, read_pack, stored["offset"], stored["length"])
+        self.document = kept_file(stored, read_pack)
         self._key = read_pack, stored["offset"] + stored["length"], stored["size"] - stored["length"]
 
     def key(self) -> tuple[dict[str, Any], Iterator[Link]]:

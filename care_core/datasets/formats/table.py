@@ -1,6 +1,7 @@
 """Any table with a column of file names or ids, as Kaggle's are. An export is the user's own, with corrected labels."""
 
 import mimetypes
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from care_core.datasets import tables
@@ -30,12 +31,16 @@ def read(document: Document, context: Context) -> Table | None:
 
 
 def _corrected(export: Export) -> Iterator[tuple[StoredTable, Corrections]]:
-    changed, dropped = {}, set()
-    for row in (row for page in export.results.pages() for row in page if row.changed):
+    changed, dropped, listed = {}, set(), defaultdict[str, set[str | None]](set)
+    for link in (link for table in export.tables() if export.revised for link in table.key()[1] if link.file):
+        listed[str(link.file)].add(link.label)
+    for row in (row for page in export.results.pages() for row in page):
+        outdated = listed.pop(row.file, {row.label}) != {row.label}
         if row.dropped:
             dropped.add(row.file)
-        else:
+        elif (row.changed or outdated) and export.wants(row):
             changed[row.file] = row.label
+    dropped |= listed.keys()  # Removed or moved since their table came.
     changes = Changes(changed, dropped, set(filter(None, changed.values())), export.changed_only)
     return ((table, Corrections(table, changes)) for table in export.tables())
 

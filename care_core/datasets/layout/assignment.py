@@ -45,7 +45,7 @@ class Assignment:
         self.lines = self._claim()
         self.paths = self._usable()
         self.folders = self._class_folders()
-        self.root = self._root()
+        self.root = "" if context.scan.earlier.stands_in else self._root()
 
     def _claim(self) -> dict[str, Line]:
         """One line for each image that has any, merged from all the rows that name it."""
@@ -112,11 +112,13 @@ class Assignment:
 
     def _class_folders(self) -> ClassFolders | None:
         """The folders, if they are the classes: there are no other labels, or those are the folders' names."""
+        if self.context.scan.earlier.change.kind == "labels":
+            return None
         if self.labelled:
             labels = {line.label for line in self.lines.values() if line.label}
             shared = labels & {self.context.folder_label(path) for path in self.paths}
             return self.context.folders if self.context.has_class_folders and 2 * len(shared) >= len(labels) else None
-        return self._from_manifest() or class_folders.recognise(self.paths)
+        return self._from_manifest() or class_folders.recognise(self.paths, self.context.scan.earlier.classes)
 
     def _from_manifest(self) -> ClassFolders | None:
         for path, document in self.context.scan.documents.items():
@@ -189,6 +191,21 @@ class Assignment:
                 f"The table and the folders disagree on {revised:,} of the labels. The table is used; format=folders "
                 "ignores one inside the dataset."
             )
+
+    def updated(self) -> Iterator[Entry]:
+        """The earlier version's items, changed only in what a table says of them."""
+        with_label = {line.path for listing in self.labelled for line in listing.lines}
+        marks_verified = any(listing.columns.verified is not None for listing in self.listings)
+        marks_groups = any(listing.columns.group is not None for listing in self.listings)
+        for item in sorted(self.context.scan.earlier.items):
+            if line := self.lines.get(item.file):
+                label = line.label if item.file in with_label else item.label
+                verified = line.verified if marks_verified else item.verified and label == item.label
+                group = line.group if marks_groups else item.group
+                item = item._replace(
+                    split=line.split or item.split, label=label, verified=verified and bool(label), group=group
+                )
+            yield item
 
     def _folder_classes(self, labels: set[str | None]) -> dict[str, str | None]:
         """The class of each folder's name."""

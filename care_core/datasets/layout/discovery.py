@@ -171,7 +171,7 @@ def _check_use(context: Context, listing: Listing) -> None:
 
 def _check_options(context: Context, listings: list[Listing]) -> None:
     """An option that settles nothing is a mistake, and must not pass in silence."""
-    options = context.options
+    options = context.options.model_copy(update=dict.fromkeys(context.scan.earlier.change.inherited))
     why = " ".join(
         f"{path!r}: {reason}." for path, reason in list(context.reasons.items())[:3] if reason != READ_AS_LABELS
     )
@@ -201,6 +201,8 @@ def _name_classes(context: Context, listing: Listing, files: list[Document]) -> 
                 raise DamagedError("it is empty")
             if table.numbered or not labels <= set(names.values()):
                 listing.names, context.reasons[files[0].path] = names, "read as the names of the classes"
+    elif (earlier := context.scan.earlier).names and not labels & earlier.classes:
+        source, listing.names = "the previous version's class names", dict(earlier.names)
     if listing.names:
         classes = class_names.named(set(numbers.values()), listing.names, source)
         listing.rename({label: classes[number] for label, number in numbers.items()})

@@ -42,13 +42,16 @@ class ClassFolders:
         return split, self.names.get(folders[0], folders[0]) if is_labelled else None
 
 
-def recognise(paths: Iterable[str]) -> ClassFolders:
+def recognise(paths: Iterable[str], classes: Collection[str] = ()) -> ClassFolders:
+    """`classes` are known from an earlier version. One of those is no wrapping folder, unless it holds others."""
     folders = {tuple(path.split("/")[:-1]) for path in paths} - {()}
     root = ""
     while len(tops := {folder[0] for folder in folders}) == 1 and any(len(folder) > 1 for folder in folders):
         top = tops.pop()
         inner = {folder[1:] for folder in folders} - {()}
         if top.lower() in SPLIT_NAMES and not all(split_of(folder[0]) for folder in inner):
+            break
+        if top in classes and not any(folder[0] in classes or folder[0].lower() in SPLIT_NAMES for folder in inner):
             break
         root, folders = f"{root}{top}/", inner
     return ClassFolders(root, _splits(folders))

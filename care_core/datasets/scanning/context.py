@@ -43,7 +43,7 @@ class Context:
     def folders(self) -> ClassFolders:
         """The loose images read as class folders, as far as that is possible."""
         try:
-            return class_folders.recognise(self.loose_images())
+            return class_folders.recognise(self.loose_images(), self.scan.earlier.classes)
         except InputError:
             return ClassFolders("/", {})  # No path is inside it.
 

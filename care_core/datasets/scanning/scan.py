@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 
 from care_core.datasets.archives.members import Member, tar_members
 from care_core.datasets.archives.streams import CHUNK, chunks_of, reading_at, scratch_file
-from care_core.datasets.contents import Skipped, storable
+from care_core.datasets.contents import Earlier, Skipped, storable
 from care_core.datasets.images.decoding import check, is_image
 from care_core.datasets.limits import Limits
 from care_core.datasets.scanning import documents
@@ -38,14 +38,18 @@ class _File(NamedTuple):
 
 
 class Scan:
-    def __init__(self, limits: Limits, options: ReadOptions, pack: IO[bytes], spool: IO[bytes]) -> None:
-        self.limits, self.options = limits, options
+    def __init__(
+        self, limits: Limits, options: ReadOptions, pack: IO[bytes], spool: IO[bytes], earlier: Earlier
+    ) -> None:
+        self.limits, self.options, self.earlier = limits, options, earlier
+        # An image that an earlier version holds is neither checked nor packed again.
+        self._known = {one.digest: Stored(one.digest, one.offset, one.size) for one in earlier.items}
         self.images: dict[str, Stored] = {}
         self.skipped: list[Skipped] = []
         self.documents: dict[str, Document] = {}
         self.containers: dict[str, list[str]] = {}  # The images of each shard and Parquet file.
         self.damaged: dict[str, Stored] = {}  # Those of Parquet files, kept so that the table goes back whole.
-        self.packed = 0
+        self.packed = earlier.packed
         self._pack, self._spool, self._read_spool = pack, spool, reading_at(spool)
         self._files = self._bytes = self._source_size = self._uploaded = 0
 
@@ -58,11 +62,21 @@ class Scan:
                     self.skipped.append(Skipped(path, outcome))
                     if container and suffix_of(container) == "parquet":
                         self.damaged[path] = Stored(b"", self.append([data]), len(data))
+                elif outcome in self._known and not container:
+                    self.images[path] = self._known[outcome]
                 else:
                     offset = -1 if in_place and not container else self.append([data])
                     self.images[path] = Stored(outcome, offset, len(data))
                     if container:
                         self.containers[container].append(path)
+
+    def take_earlier(self, documents: Iterable[Document]) -> None:
+        """In place of `run`: the earlier version's images, with these label files."""
+        self.images = {one.file: self._known[one.digest] for one in self.earlier.items}
+        self.documents = {document.path: document for document in documents}
+        for name in (path for path in self.documents if suffix_of(path) == "parquet"):
+            if inside := [path for path in self.images if path.startswith(f"{name}/")]:
+                self.containers[name] = inside
 
     def append(self, chunks: Iterable[bytes]) -> int:
         """Adds to the pack, and returns where."""
@@ -105,8 +119,9 @@ class Scan:
         outcomes: list[tuple[_File, bytes | str]] = []
         for file in batch:
             try:
-                check(file.data, self.limits.max_pixels)
-                outcomes.append((file, hashlib.sha256(file.data).digest()))
+                if (digest := hashlib.sha256(file.data).digest()) not in self._known:
+                    check(file.data, self.limits.max_pixels)
+                outcomes.append((file, digest))
             except UnreadableImageError as error:
                 outcomes.append((file, str(error)))
         return outcomes

@@ -25,6 +25,7 @@ class Row(NamedTuple):
     offset: int
     size: int
     digest: bytes
+    given_class: str | None  # `given_label`, under the name that the job's `class_map` gives it.
 
     @property
     def dropped(self) -> bool:
@@ -33,7 +34,7 @@ class Row(NamedTuple):
 
     @property
     def changed(self) -> bool:
-        return self.dropped or self.label != self.given_label
+        return self.dropped or not self.label == self.given_label == self.given_class
 
 
 COLUMNS = Row._fields[:12]

@@ -13,6 +13,7 @@ from care_core.schemas.review import ReviewItem, Selection
 
 ASSETS = Path(__file__).with_name("assets")
 PICTURES = 12  # For each confused pair and audit finding.
+PICTURED_PAIRS = 20
 
 Examples = Callable[[Selection, int], list[tuple[ReviewItem, bytes]]]
 
@@ -41,7 +42,10 @@ _DOCUMENT = """<!doctype html>
 
 def render(report: Report, frequencies: Frequencies, name: str, examples: Examples) -> bytes:
     """`examples(selection, limit)` gives the first images that match, each with a JPEG thumbnail."""
-    selections = [Selection(given=pair.given, suggested=pair.suggested) for pair in report.confused_pairs]
+    selections = [
+        Selection(given=pair.given, suggested=pair.suggested, split="train")
+        for pair in report.confused_pairs[:PICTURED_PAIRS]
+    ]
     selections += [Selection(finding=finding.kind) for finding in report.audit if finding.count and not finding.classes]
     data = {
         "report": report.model_dump(mode="json"),

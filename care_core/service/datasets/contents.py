@@ -1,7 +1,6 @@
-"""A dataset's images, items, classes and annotations in SQL. A later version's follow its parent's."""
+"""A dataset's images, items, classes and annotations in SQL."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import itemgetter
 from statistics import mode
@@ -10,8 +9,7 @@ from typing import Any
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from care_core.datasets.contents import Contents, Entry, Skipped, Unmatched, composed, count_classes
-from care_core.errors import InputError, some
+from care_core.datasets.contents import Contents, Entry
 from care_core.schemas.resources import ClassCount
 from care_core.service.db.database import copy_rows, insert_all, insert_new
 from care_core.service.db.tables import (
@@ -54,6 +52,24 @@ def entries(session: Session, dataset_id: str) -> list[Entry]:
     return [Entry._make((file, split, labels.get(at), *rest)) for file, split, at, *rest in connection.execute(rows)]
 
 
+def keys(session: Session, dataset_id: str) -> Sequence[int]:
+    """By position."""
+    return (
+        session.connection()
+        .scalars(select(Item.key).where(Item.dataset_id == dataset_id).order_by(Item.position))
+        .all()
+    )
+
+
+def class_ids(session: Session, dataset_id: str, wanted: Iterable[str]) -> dict[str, int]:
+    """The id of every class, once those of the `wanted` that are new have been added."""
+    ids = {name: class_id for class_id, name in enumerate(class_names(session, dataset_id))}
+    for name in sorted(set(wanted) - ids.keys()):
+        ids[name] = len(ids)
+        session.add(DatasetClass(dataset_id=dataset_id, id=ids[name], name=name, splits={}))
+    return ids
+
+
 def clear(session: Session, dataset: Dataset) -> None:
     for model in INHERITED:
         session.execute(delete(model).where(model.dataset_id == dataset.id))
@@ -64,30 +80,24 @@ def inherit(session: Session, version: Dataset, parent: Dataset) -> None:
     """Gives a version all that its parent holds: when its own images are saved, or sooner if the parent goes."""
     for model in INHERITED:
         copy_rows(session, model, parent.id, version.id)
-    for name in ("revision", "layout", "images", "notes", "tables"):
+    for name in ("revision", "layout", "images", "keys_used", "notes", "tables", "documents"):
         setattr(version, name, getattr(parent, name))
 
 
-def save(session: Session, dataset: Dataset, contents: Contents) -> None:
-    """A later version must have inherited already."""
-    if dataset.version > 1:
-        contents = _added_to(session, dataset, contents)
-    _save_items(session, dataset, contents)
-    parts: dict[type[Skip | Mismatch], Sequence[Skipped | Unmatched]] = {
-        Skip: contents.skipped,
-        Mismatch: contents.unmatched,
-    }
-    for table, rows in parts.items():
-        start = _count(session, table, dataset.id)
-        insert_all(session, table, (row._asdict() for row in rows), start, dataset_id=dataset.id)
-    dataset.root, dataset.layout = contents.root, dataset.layout if dataset.version > 1 else contents.layout
-    dataset.notes, dataset.tables = contents.notes, contents.tables
+def save(session: Session, dataset: Dataset, contents: Contents, keys: Sequence[int] | None = None) -> None:
+    """Into a dataset that holds no items. `keys` are theirs, where some come from an earlier version."""
+    keys = keys or range(len(contents.images))
+    _save_items(session, dataset, contents, keys)
+    insert_all(session, Skip, (row._asdict() for row in contents.skipped), dataset_id=dataset.id)
+    insert_all(session, Mismatch, (row._asdict() for row in contents.unmatched), dataset_id=dataset.id)
+    dataset.root, dataset.layout, dataset.images = contents.root, contents.layout, len(contents.images)
+    dataset.notes, dataset.tables, dataset.documents = contents.notes, contents.tables, contents.documents
+    dataset.keys_used = max(dataset.keys_used, max(keys, default=-1) + 1)
 
 
-def _save_items(session: Session, dataset: Dataset, contents: Contents) -> None:
+def _save_items(session: Session, dataset: Dataset, contents: Contents, keys: Sequence[int]) -> None:
     own: dict[str, Any] = {"dataset_id": dataset.id}
-    start, ids = dataset.images, {one.name: number for number, one in enumerate(contents.classes)}
-    session.execute(delete(DatasetClass).filter_by(**own))
+    ids = {one.name: number for number, one in enumerate(contents.classes)}
     classes = ({"id": ids[one.name], "name": one.name, "splits": one.splits, **own} for one in contents.classes)
     insert_new(session, DatasetClass, classes)
     # Of equal files, one that is packed goes before one that is read in place.
@@ -96,52 +106,14 @@ def _save_items(session: Session, dataset: Dataset, contents: Contents) -> None:
         session, Image, ({"digest": one.digest, "offset": one.offset, "size": one.size, **own} for one in ordered)
     )
     fields = ("file", "split", "digest", "verified", "group")
-    insert_all(session, Item, ({name: getattr(one, name) for name in fields} for one in contents.images), start, **own)
-    labels = enumerate((one.label for one in contents.images), start)
+    items = zip(contents.images, keys, strict=True)
+    insert_all(
+        session, Item, ({name: getattr(one, name) for name in fields} | {"key": key} for one, key in items), **own
+    )
+    labels = enumerate(one.label for one in contents.images)
     insert_all(session, Annotation, ({"position": at, "class_id": ids[label]} for at, label in labels if label), **own)
-    dataset.images += len(contents.images)
 
 
 def add_pack(session: Session, dataset: Dataset, key: str, size: int) -> None:
-    session.add(Pack(dataset_id=dataset.id, position=_count(session, Pack, dataset.id), key=key, size=size))
-
-
-def _count(session: Session, model: type[Pack | Skip | Mismatch], dataset_id: str) -> int:
-    return session.scalar(select(func.count()).where(model.dataset_id == dataset_id)) or 0
-
-
-def _added_to(session: Session, dataset: Dataset, contents: Contents) -> Contents:
-    """The new images, with the classes, notes and tables of old and new together."""
-    held = {composed(image.file): image for image in entries(session, dataset.id)}
-    names = class_names(session, dataset.id)
-    spellings = {composed(name): name for name in names}
-    shift = int(session.scalar(select(func.sum(Pack.size)).where(Pack.dataset_id == dataset.id)) or 0)
-    images, skipped, clashes = [], list(contents.skipped), []
-    for image in contents.images:
-        label = image.label and spellings.get(composed(image.label), image.label)
-        if not (earlier := held.get(composed(image.file))):
-            images.append(image._replace(label=label, offset=image.offset + shift))
-        elif (earlier.digest, earlier.label) == (image.digest, label):
-            skipped.append(Skipped(image.file, "an earlier version holds this image"))
-        else:
-            clashes.append(image.file)
-    if clashes:
-        raise InputError(
-            f"The dataset already has another image or label at {some(clashes)}. Give the new images new names."
-        )
-    if not images:
-        raise InputError("There is no readable image to add that the dataset does not hold already.")
-
-    classes = count_classes([*held.values(), *images], names)
-    new = [item.name for item in classes[len(names) :]]
-    note = f"Version {dataset.version} adds {len(images):,} images" + (
-        f", and the classes {some(new)}." if new else "."
-    )
-    return replace(
-        contents,
-        images=images,
-        skipped=skipped,
-        classes=classes,
-        notes=[*dataset.notes, note, *contents.notes],
-        tables=[*dataset.tables, *(table | {"offset": table["offset"] + shift} for table in contents.tables)],
-    )
+    count = session.scalar(select(func.count()).where(Pack.dataset_id == dataset.id))
+    session.add(Pack(dataset_id=dataset.id, position=count or 0, key=key, size=size))

@@ -1,14 +1,16 @@
 """Datasets in the store."""
 
+from typing import Any
+
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from care_core.errors import ConflictError, NotFoundError
-from care_core.schemas.reading import ReadOptions
+from care_core.schemas.reading import ReadAgain, ReadOptions
 from care_core.schemas.resources import DatasetInfo, DatasetSummary, SkippedFile, UnmatchedRow
 from care_core.service import idempotency
 from care_core.service.accounts import quotas
-from care_core.service.datasets import contents
+from care_core.service.datasets import contents, lineage
 from care_core.service.db.tables import Dataset, Item, Mismatch, Skip, Upload, Work
 from care_core.service.queue import work
 from care_core.service.queue.estimate import estimate_seconds
@@ -22,20 +24,24 @@ def add(store: Store, dataset: Dataset, file: str | None, table: str | None, *ot
             idempotency.check_repeat(earlier.request == dataset.request)
             return False
         if dataset.parent_id:
-            dataset.version = readable(session, dataset.parent_id, lock=True).version + 1
+            lineage.continue_from(session, readable(session, dataset.parent_id, lock=True), dataset)
         if file and not dataset.name:
             dataset.name = find(session, Upload, file).name
-        dataset.stored_bytes = quotas.size_of(dataset.options)
+        dataset.stored_bytes = quotas.size_of(dataset.options, dataset.change, dataset.job_options)
         for row in (dataset, *others):
             quotas.admit(session, store.settings, row)
         for upload_id in filter(None, (file, table)):
-            upload = find(session, Upload, upload_id, lock=True)
-            if upload.dataset_id:
-                raise ConflictError(f"The dataset {upload.dataset_id} has taken this upload.")
-            if upload.length not in (None, upload.received):
-                raise ConflictError(f"The upload has only {upload.received} of its {upload.length} bytes.")
-            upload.dataset_id, upload.is_table = dataset.id, upload_id == table
+            _take(session, dataset, upload_id, is_table=upload_id == table)
     return True
+
+
+def _take(session: Session, dataset: Dataset, upload_id: str, is_table: bool) -> None:
+    upload = find(session, Upload, upload_id, lock=True)
+    if upload.dataset_id:
+        raise ConflictError(f"The dataset {upload.dataset_id} has taken this upload.")
+    if upload.length not in (None, upload.received):
+        raise ConflictError(f"The upload has only {upload.received} of its {upload.length} bytes.")
+    upload.dataset_id, upload.is_table = dataset.id, is_table
 
 
 def create(store: Store, dataset: Dataset, file: str | None = None, table: str | None = None) -> DatasetInfo:
@@ -68,12 +74,15 @@ def describe(store: Store, dataset_id: str) -> DatasetInfo:
         splits = select(Item.split, func.count()).where(Item.dataset_id == dataset_id).group_by(Item.split)
         return DatasetInfo(
             **dict(DatasetSummary.model_validate(dataset)),
-            classes=contents.class_counts(session, dataset_id),
+            classes=[one for one in contents.class_counts(session, dataset_id) if one.count],
             splits=dict(session.execute(splits).all()),
             skipped=skipped(session, dataset_id),
             unmatched=unmatched(session, dataset_id),
             notes=dataset.notes,
             has_table=bool(dataset.tables),
+            options=ReadOptions.checked(**dataset.options).model_dump(exclude_defaults=True),
+            job_options=dataset.job_options,
+            versions=list(map(DatasetSummary.model_validate, lineage.whole(session, dataset))),
             estimated_seconds=estimate_seconds(session, dataset) if dataset.status == "succeeded" else None,
         )
 
@@ -95,18 +104,42 @@ def unmatched(session: Session, dataset_id: str) -> list[UnmatchedRow]:
     return _listing(session, Mismatch, UnmatchedRow, dataset_id)
 
 
-def read_again(store: Store, dataset_id: str, options: ReadOptions) -> DatasetInfo:
-    """A dataset that failed keeps its upload, so that an option can settle what was ambiguous."""
+def read_again(store: Store, dataset_id: str, request: ReadAgain, version_id: str) -> DatasetInfo:
+    """A dataset that failed keeps its upload, and is read again. One that was read gets a new version."""
+    given = request.model_dump(exclude_unset=True, exclude={"table_upload"})
     with store.db.write() as session:
         dataset = listed(session, dataset_id, lock=True)
-        wanted = dataset.options | options.model_dump(exclude_unset=True)
-        if dataset.status == "failed":
-            if not dataset.source and not session.scalar(select(Upload.id).where(Upload.dataset_id == dataset_id)):
-                raise ConflictError("This dataset's upload is no longer stored. Upload it again.")
-            if (size := quotas.size_of(wanted)) > dataset.stored_bytes:
-                quotas.check_storage(session, store.settings, size - dataset.stored_bytes)
-            dataset.options, dataset.stored_bytes, dataset.attempts = wanted, size, 0
-            work.requeue(dataset)
-        elif wanted != dataset.options:
-            raise ConflictError("Only a dataset that failed can be read again. Upload it again with these options.")
-    return describe(store, dataset_id)
+        before = ReadOptions.checked(**dataset.options)
+        same = before == ReadOptions.checked(**dataset.options | given) and not request.table_upload
+        whole_upload = dataset.version == 1 or dataset.change.get("kind") in ("replace", "reread")
+        if failed := dataset.status == "failed":
+            _read_in_place(session, store, dataset, given, request.table_upload)
+    if failed or same:
+        return describe(store, dataset_id)
+    if not whole_upload:
+        raise ConflictError(
+            "This version is made of several uploads. Upload the whole dataset again, with these options."
+        )
+    version = Dataset(id=version_id, parent_id=dataset_id, name=dataset.name, options=given, change={"kind": "reread"})
+    version.request = idempotency.fingerprint(request.model_dump())
+    return create(store, version, table=request.table_upload)
+
+
+def _read_in_place(session: Session, store: Store, dataset: Dataset, given: dict[str, Any], table: str | None) -> None:
+    if dataset.parent_id and (parent := session.get(Dataset, dataset.parent_id, with_for_update=True)):
+        lineage.check_latest(session, parent)
+    own = select(Upload).where(Upload.dataset_id == dataset.id)
+    if dataset.version == 1 and not dataset.source and not session.scalar(own):
+        raise ConflictError("This dataset's upload is no longer stored. Upload it again.")
+    if table:
+        for old in session.scalars(own.where(Upload.is_table)):
+            old.dataset_id = None  # It then expires.
+        _take(session, dataset, table, is_table=True)
+    dataset.options = dataset.options | given
+    if inherited := dataset.change.get("inherited"):
+        dataset.change = dataset.change | {"inherited": [name for name in inherited if name not in given]}
+    size = quotas.size_of(dataset.options, dataset.change, dataset.job_options)
+    if size > dataset.stored_bytes:
+        quotas.check_storage(session, store.settings, size - dataset.stored_bytes)
+    dataset.stored_bytes, dataset.attempts = size, 0
+    work.requeue(dataset)

@@ -1,7 +1,7 @@
 """Where a stored dataset is read from. A server folder or an S3 prefix must lie below the roots that are listed."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -10,6 +10,7 @@ from fsspec.core import url_to_fs
 
 from care_core.datasets import sources
 from care_core.datasets.archives.members import Member
+from care_core.datasets.scanning.documents import Document
 from care_core.errors import InputError
 from care_core.service.db.tables import Dataset, Upload
 from care_core.service.settings import Settings
@@ -43,8 +44,10 @@ def check(settings: Settings, source: str) -> None:
         )
 
 
-def of_dataset(store: Store, dataset: Dataset, uploads: Iterable[Upload]) -> tuple[sources.Source, Member | None]:
-    """Its source, and the label table that was uploaded beside it."""
+def of_dataset(
+    store: Store, dataset: Dataset, uploads: Iterable[Upload], documents: Sequence[Document]
+) -> tuple[sources.Source, Member | None]:
+    """Its source, and the label table that was uploaded beside it. `documents` are an earlier version's."""
     files, table = {upload.is_table: upload for upload in uploads}, None
     if upload := files.get(True):
         table = Member(upload.name, upload.received, 0, partial(store.blobs.open, *upload.parts))
@@ -52,6 +55,10 @@ def of_dataset(store: Store, dataset: Dataset, uploads: Iterable[Upload]) -> tup
         return sources.local(Path(dataset.local_path)), table
     if dataset.source:
         return _on_server(store.settings, dataset.source), table
+    if False not in files:
+        if not table and (beside := next((one for one in documents if one.uploaded), None)):
+            table = Member(beside.path, beside.size, 0, beside.open)
+        return sources.kept([one for one in documents if not one.uploaded]), table
     return sources.archive(files[False].name, partial(store.blobs.open, *files[False].parts)), table
 
 

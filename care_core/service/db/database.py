@@ -157,11 +157,9 @@ def copy_rows(session: Session, model: type[Base], source_id: str, target_id: st
     session.execute(insert(table).from_select(list(table.c), select(*columns).where(table.c.dataset_id == source_id)))
 
 
-def insert_all(
-    session: Session, model: type[Base], rows: Iterable[Mapping[str, Any]], start: int = 0, **shared: Any
-) -> None:
-    """Inserts a page at a time. Rows without a `position` are numbered from `start`."""
-    numbered = ({"position": position, **row, **shared} for position, row in enumerate(rows, start))
+def insert_all(session: Session, model: type[Base], rows: Iterable[Mapping[str, Any]], **shared: Any) -> None:
+    """Inserts a page at a time. Rows without a `position` are numbered from 0."""
+    numbered = ({"position": position, **row, **shared} for position, row in enumerate(rows))
     for page in batched(numbered, _ROWS_PER_INSERT, strict=False):
         session.connection().execute(insert(model), page)
 

@@ -1,18 +1,20 @@
 """Jobs in the store."""
 
+from collections import Counter
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from care_core.errors import ConflictError, InputError
-from care_core.schemas.config import JobConfig, JobOptions
+from care_core.schemas.config import INHERITED, JobConfig, JobOptions
 from care_core.schemas.encoders import EncoderSpec
-from care_core.schemas.resources import ACTIVE, Frequencies, JobInfo
+from care_core.schemas.resources import ACTIVE, Frequencies, JobInfo, MergedClass, Split
 from care_core.service import idempotency
 from care_core.service.accounts import quotas
 from care_core.service.datasets import contents, datasets
-from care_core.service.db.tables import Assist, Frequency, Job, new_id
+from care_core.service.db.tables import Assist, Dataset, Frequency, Job, new_id, now
+from care_core.service.jobs import webhooks
 from care_core.service.jobs.class_map import ClassMap
 from care_core.service.queue import work
 from care_core.service.settings import Settings
@@ -20,28 +22,67 @@ from care_core.service.storage.store import Store, find
 
 
 def create(store: Store, dataset_id: str, options: JobOptions, job_id: str | None = None) -> JobInfo:
-    config, tables = options.parts()
+    webhooks.check(store.settings, options.webhook)
     with store.db.write() as session:
         dataset = datasets.listed(session, dataset_id, lock=True)
+        options = _with_inherited(dataset, options)
+        config, tables = options.parts()
         if job_id and (earlier := session.get(Job, job_id)):
-            idempotency.check_repeat(
-                (earlier.dataset_id, earlier.config, earlier.tables) == (dataset_id, config, tables)
-            )
+            same = JobOptions.checked(**earlier.config, **earlier.tables).parts() == (config, tables)
+            idempotency.check_repeat(earlier.dataset_id == dataset_id and same)
             return JobInfo.model_validate(earlier)
         if dataset.status == "failed":
             raise ConflictError(f"This dataset cannot be cleaned. {dataset.error}")
-        job = Job(id=job_id or new_id(), dataset_id=dataset_id, config=config, tables=tables)
-        job.stored_bytes = quotas.size_of(config, tables)
+        job = Job(id=job_id or new_id(), dataset_id=dataset_id, config=config, tables=tables, summary=options.summary())
+        job.number = (session.scalar(select(func.max(Job.number)).where(Job.dataset_id == dataset_id)) or 0) + 1
+        job.stored_bytes, job.webhook_due = quotas.size_of(config, tables), now() if options.webhook else None
         quotas.admit(session, store.settings, job)
     return JobInfo.model_validate(job)
 
 
-def changed_options(store: Store, job_id: str, changes: dict[str, Any]) -> tuple[str, JobOptions]:
-    """A job's dataset, and its options with some changed."""
+def _with_inherited(dataset: Dataset, options: JobOptions) -> JobOptions:
+    """A version's merges, descriptions and prompts, for those of them that the request leaves out."""
+    missing = {name: value for name, value in dataset.job_options.items() if name not in options.model_fields_set}
+    return options.model_copy(update=missing)
+
+
+def preview(store: Store, dataset_id: str, options: JobOptions) -> list[MergedClass]:
+    """The classes that a job would have. Raises where a class name in its options would fail it."""
+    with store.db.read() as session:
+        options = _with_inherited(datasets.readable(session, dataset_id), options)
+        counts = contents.class_counts(session, dataset_id)
+    (class_map := ClassMap([one.name for one in counts], options.class_map)).check()
+    for option in ("descriptions", "protected_classes", "class_vectors"):
+        class_map.spelled(getattr(options, option), option)
+    classes = []
+    for name, ids in class_map.members.items():
+        if members := [counts[class_id] for class_id in ids if counts[class_id].count]:
+            splits = sum((Counter(one.splits) for one in members), Counter[Split]())
+            classes.append(
+                MergedClass(name=name, count=splits.total(), splits=splits, members=[one.name for one in members])
+            )
+    if sum("train" in one.splits for one in classes) < 2:
+        raise InputError("class_map: cleaning needs two classes with training images, and these merges leave one.")
+    return classes
+
+
+def choices(store: Store, job_id: str) -> dict[str, Any]:
+    """The options of a job that differ from the defaults."""
     with store.db.read() as session:
         job = find(session, Job, job_id)
-        kept = JobOptions.checked(**job.config, **job.tables).choices()
-    return job.dataset_id, JobOptions.checked(**kept | changes)
+        return JobOptions.checked(**job.config, **job.tables).choices()
+
+
+def changed_options(store: Store, job_id: str, changes: dict[str, Any]) -> tuple[str, JobOptions]:
+    """A job's dataset, and its options with some changed. None brings an option's default back."""
+    known = JobOptions.model_fields
+    wanted = {
+        name: value
+        for name, value in (choices(store, job_id) | changes).items()
+        if value is not None or name not in known
+    }
+    defaults = JobOptions().model_dump(include=set(INHERITED))  # Named, so that the dataset's do not take their place.
+    return describe(store, job_id).dataset_id, JobOptions.checked(**defaults | wanted)
 
 
 def check_model_folders(config: JobConfig, settings: Settings) -> None:
@@ -66,7 +107,7 @@ def succeeded(session: Session, job_id: str) -> Job:
 
 
 def class_map(session: Session, job: Job) -> ClassMap:
-    return ClassMap(contents.class_names(session, job.dataset_id), job.config.get("class_map", {}), job.known_classes)
+    return ClassMap(contents.class_names(session, job.dataset_id), job.config.get("class_map", {}), job.class_ids)
 
 
 def frequencies(store: Store, job_id: str) -> Frequencies:

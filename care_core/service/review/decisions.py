@@ -1,122 +1,150 @@
 """People's decisions. They belong to the dataset, so they hold for all its jobs and its later versions."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from sqlalchemy import func, select, update
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import Select, select, update
+from sqlalchemy.orm import Session
 
-from care_core.errors import ConflictError, InputError, NotFoundError
+from care_core.datasets.contents import composed
+from care_core.errors import ConflictError, InputError, LimitError, some
 from care_core.schemas import review as schemas
-from care_core.schemas.resources import Page
 from care_core.service import idempotency
-from care_core.service.datasets import contents
+from care_core.service.datasets import contents, lineage
 from care_core.service.db.database import in_parts, insert_all
-from care_core.service.db.tables import Dataset, Decision, Job, Result, Step, now
+from care_core.service.db.tables import Dataset, Decision, Item, Job, Result, Step, now
 from care_core.service.jobs import jobs
 from care_core.service.jobs.class_map import ClassMap
-from care_core.service.review import grid
-from care_core.service.review.view import STEP_OF, decision_on
+from care_core.service.review import filters
+from care_core.service.review.view import STEP_OF, joined
 from care_core.service.storage.store import Store, find
 
 
+class Choice(NamedTuple):
+    row: Any  # Of `results`.
+    verdict: schemas.Verdict
+    label: str | None  # For the verdict `label`.
+
+
+Choose = Callable[[Session, Job, ClassMap], list[Choice]]
+
+
 def decide(store: Store, job_id: str, request: schemas.DecisionRequest, step_id: str, by: str) -> schemas.Step:
-    asked = idempotency.fingerprint(request.model_dump(exclude=None if request.seen else {"seen"}))
+    def choose(session: Session, job: Job, class_map: ClassMap) -> list[Choice]:
+        label = request.label and class_named(class_map, request.label, request.new_class)
+        return [Choice(row, request.verdict, label) for row in _named(session, job, class_map, request)]
+
+    asked = idempotency.fingerprint(request.model_dump(exclude_defaults=True))
+    step = Step(id=step_id, request=asked, verdict=request.verdict, by=by, spot_check=request.spot_check)
+    return record(store, job_id, step, choose)
+
+
+def record(store: Store, job_id: str, step: Step, choose: Choose) -> schemas.Step:
+    """Stores the step, with the decisions that `choose` makes, unless it repeats an earlier request or has none."""
     with store.db.write() as session:
         job = jobs.succeeded(session, job_id)
-        versions = _with_later_versions(session, job)
-        if earlier := session.get(Step, (job.dataset_id, step_id)):
-            idempotency.check_repeat(earlier.request == asked)
+        own, *later = with_later_versions(session, job)
+        if earlier := session.get(Step, (own.id, step.id)):
+            idempotency.check_repeat(earlier.request == step.request)
             return schemas.Step.model_validate(earlier, from_attributes=True)
         class_map = jobs.class_map(session, job)
-        rows = _chosen(session, job, class_map, request)
-        step = schemas.Step(id=step_id, verdict=request.verdict, count=len(rows), by=by, at=now())
-        for dataset in versions:
-            dataset.revision += 1
-            shared: dict[str, Any] = {"dataset_id": dataset.id, "number": dataset.revision}
-            session.add(Step(**shared, **dict(step), request=asked, job_id=job.id))
-            for part in in_parts([row.position for row in rows]):
-                replaced = Decision.dataset_id == dataset.id, Decision.position.in_(part)
-                session.execute(update(Decision).where(*replaced).values(live=False))
-            decisions = _as_decisions(rows, request, class_map, contents.class_names(session, dataset.id))
-            insert_all(session, Decision, decisions, **shared, live=True, verdict=step.verdict, by=by, at=step.at)
-    return step
+        choices = choose(session, job, class_map)
+        step.count, step.at, step.job_id = len(choices), now(), job.id
+        meanings = [_meaning(class_map, choice) for choice in choices]
+        for version in (own, *later) if choices else ():
+            places = lineage.places(session, own, version, [choice.row.position for choice in choices])
+            held = [
+                (places[one.row.position], one, names)
+                for one, names in zip(choices, meanings, strict=True)
+                if one.row.position in places
+            ]
+            _store(session, store, version, step, held)
+    return schemas.Step.model_validate(step, from_attributes=True)
 
 
-def undo(store: Store, job_id: str, step_id: str) -> None:
-    """Each of the step's images goes back to the decision before it, unless a later one stands."""
-    with store.db.write() as session:
-        versions = _with_later_versions(session, jobs.succeeded(session, job_id))
-        found = [session.get(Step, (dataset.id, step_id)) if step_id.isalnum() else None for dataset in versions]
-        if not found[0] or found[0].undone_at:
-            raise NotFoundError(f"There is no step with the id {step_id!r}.")
-        for dataset, step in zip(versions, found, strict=True):
-            if step:
-                step.undone_at = now()
-                dataset.revision += 1
-                _settle(session, step)
+def results(job: Job) -> Select[*tuple[Any, ...]]:
+    """As `view.joined`, with the `step` whose decision stands."""
+    return joined(job).add_columns(Step.id.label("step")).outerjoin(Step, STEP_OF)
 
 
-def _settle(session: Session, step: Step) -> None:
-    """On each of the step's items, the latest decision that is not undone stands."""
-    session.flush()
-    other, own = aliased(Decision), aliased(Decision)
-    undone = select(Step.number).where(Step.dataset_id == step.dataset_id, Step.undone_at.is_not(None))
-    same_item = other.dataset_id == Decision.dataset_id, other.position == Decision.position
-    latest = select(func.coalesce(func.max(other.number), 0)).where(*same_item, other.number.not_in(undone))
-    items = select(own.position).where(own.dataset_id == step.dataset_id, own.number == step.number)
-    changed = update(Decision).where(Decision.dataset_id == step.dataset_id, Decision.position.in_(items))
-    session.connection().execute(changed.values(live=Decision.number == latest.scalar_subquery()))
-
-
-def steps(store: Store, job_id: str, limit: int, offset: int) -> Page[schemas.Step]:
-    with store.db.read() as session:
-        own = (Step.dataset_id == jobs.succeeded(session, job_id).dataset_id) & Step.undone_at.is_(None)
-        rows = session.scalars(select(Step).where(own).order_by(Step.number.desc()).limit(limit).offset(offset))
-        items = [schemas.Step.model_validate(row, from_attributes=True) for row in rows]
-        total = session.execute(select(func.count()).where(own)).scalar_one()
-    return Page(items=items, total=total, limit=limit, offset=offset)
+def class_named(class_map: ClassMap, name: str, may_be_new: bool) -> str:
+    """A class of the job as it spells it, or a new one."""
+    if known := next((one for one in class_map.members if composed(one) == composed(name)), None):
+        return known
+    if not may_be_new or not name.strip():
+        raise InputError(f"The job has no class {name!r}. To add it, give new_class.")
+    if twin := next((one for one in (*class_map.members, *class_map.names) if _folded(one) == _folded(name)), None):
+        now_called = class_map.renamed.get(twin, twin) if twin in class_map.names else twin
+        raise InputError(f"{name!r} is no new class: this job has it as {now_called!r}.")
+    return name.strip()
 
 
 def standing(session: Session, dataset_id: str) -> list[Decision]:
     return list(session.scalars(select(Decision).where(Decision.dataset_id == dataset_id, Decision.live)))
 
 
-def _with_later_versions(session: Session, job: Job) -> list[Dataset]:
-    """Those that have inherited its images, locked. An image keeps its position in them."""
-    versions = [find(session, Dataset, job.dataset_id, lock=True)]
-    for dataset in versions:
-        children = select(Dataset).where(Dataset.parent_id == dataset.id, Dataset.images > 0)
-        versions += session.scalars(children.order_by(Dataset.id).with_for_update())
-    return versions
+def with_later_versions(session: Session, job: Job) -> list[Dataset]:
+    """Its dataset, and the versions that have inherited from that, locked."""
+    versions = lineage.with_descendants(session, find(session, Dataset, job.dataset_id, lock=True), lock=True)
+    return [version for version in versions if version.images]
 
 
-def _chosen(session: Session, job: Job, class_map: ClassMap, request: schemas.DecisionRequest) -> list[Any]:
-    """The results that the request is about, each with the `step` whose decision stands on it."""
-    if request.label is not None and request.label not in class_map.members:
-        raise InputError(f"The job has no class {request.label!r}.")
-    columns = Result.position, Result.given_id, Result.suggested_id, Step.id.label("step"), Step.by
-    query = select(*columns).select_from(Result).outerjoin(Decision, decision_on(job)).outerjoin(Step, STEP_OF)
+def _folded(name: str) -> str:
+    return composed(name).strip().casefold()
+
+
+def _named(session: Session, job: Job, class_map: ClassMap, request: schemas.DecisionRequest) -> list[Any]:
     if request.selection:
-        return list(session.execute(query.where(*grid.conditions(job, class_map, request.selection))))
-    positions = request.positions or []
-    parts = (query.where(Result.job_id == job.id, Result.position.in_(part)) for part in in_parts(positions))
-    rows = {row.position: row for part in parts for row in session.execute(part)}
-    if unknown := set(positions) - rows.keys():
-        raise InputError(f"The job has no image at position {min(unknown)}.")
-    if stale := [rows[at] for at, seen in zip(positions, request.seen or (), strict=False) if rows[at].step != seen]:
+        return list(
+            session.execute(results(job).where(*filters.conditions(session, job, class_map, request.selection)))
+        )
+    wanted: Sequence[Any] = request.files or request.positions or []
+    column: Any = Item.file if request.files else Result.position
+    found = (row for part in in_parts(wanted) for row in session.execute(results(job).where(column.in_(part))))
+    rows = {row.file if request.files else row.position: row for row in found}
+    if unknown := set(wanted) - rows.keys():
+        raise InputError(f"The job has no image {some(unknown) if request.files else f'at position {min(unknown)}'}.")
+    if stale := [rows[at] for at, seen in zip(wanted, request.seen or (), strict=False) if rows[at].step != seen]:
         cause = f"{stale[0].by} has decided on it" if stale[0].step else "its decision was undone"
-        raise ConflictError(f"Nothing was saved: since you saw the image at position {stale[0].position}, {cause}.")
+        raise ConflictError(f"Since you saw {stale[0].file!r}, {cause}.")
+    if request.spot_check and (outside := {row.position for row in rows.values()} - set(job.spot_check)):
+        raise ConflictError(
+            f"The image at position {min(outside)} is not in the spot check's sample, which may be new."
+        )
     return list(rows.values())
 
 
-def _as_decisions(
-    rows: list[Any], request: schemas.DecisionRequest, class_map: ClassMap, names: list[str]
-) -> Iterator[dict[str, Any]]:
-    """For a version whose classes have these `names`."""
-    ids = {name: class_id for class_id, name in enumerate(names)}
-    for row in rows:
-        labels = {"accept": class_map(row.suggested_id), "reject": class_map(row.given_id)}
-        label = labels.get(request.verdict, request.label)
-        meant = class_map.meaning(label, row.given_id) if label else []
-        yield {"position": row.position, "class_ids": [ids[class_map.names[one]] for one in meant], "seen": row.step}
+def _meaning(class_map: ClassMap, choice: Choice) -> list[str]:
+    """The dataset's own classes that a choice stands for."""
+    row = choice.row
+    labels = {"accept": class_map(row.suggested_id), "reject": class_map(row.given_id), "drop": None}
+    if (label := labels.get(choice.verdict, choice.label)) not in class_map.members:
+        return [label] if label else []
+    return [class_map.names[class_id] for class_id in class_map.meaning(str(label), row.given_id)]
+
+
+def _store(
+    session: Session, store: Store, version: Dataset, step: Step, held: list[tuple[int, Choice, list[str]]]
+) -> None:
+    """`held` has each decision's position in this version, and its classes."""
+    ids = contents.class_ids(session, version.id, (name for *_, names in held for name in names))
+    if len(ids) > store.settings.max_classes:
+        raise LimitError(f"{len(ids)} classes is past CARE_MAX_CLASSES ({store.settings.max_classes}).")
+    version.revision += 1
+    shared: dict[str, Any] = {"dataset_id": version.id, "number": version.revision, "by": step.by, "at": step.at}
+    facts = {name: getattr(step, name) for name in ("id", "request", "verdict", "job_id", "spot_check")}
+    session.add(Step(**shared, **facts, count=len(held)))
+    for part in in_parts([position for position, *_ in held]):
+        session.execute(
+            update(Decision).where(Decision.dataset_id == version.id, Decision.position.in_(part)).values(live=False)
+        )
+    rows = (
+        {
+            "position": position,
+            "verdict": choice.verdict,
+            "class_ids": [ids[name] for name in names],
+            "seen": choice.row.step,
+        }
+        for position, choice, names in held
+    )
+    insert_all(session, Decision, rows, **shared, live=True)

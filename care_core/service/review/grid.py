@@ -2,69 +2,90 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from care_core.schemas.resources import Page
-from care_core.schemas.review import DecisionInfo, ImageFinding, Neighbour, ReviewItem, Selection
+from care_core.schemas.review import (
+    Alternative,
+    DecisionInfo,
+    GridQuery,
+    ImageFinding,
+    Neighbour,
+    ReviewItem,
+    ReviewPage,
+)
 from care_core.service.db.database import in_parts
-from care_core.service.db.tables import Decision, Finding, Item, Job, Result, Step
+from care_core.service.db.tables import Finding, Job, Result, Step
 from care_core.service.jobs import jobs
 from care_core.service.jobs.class_map import ClassMap
-from care_core.service.review.view import STEP_OF, decision_on, final, joined
+from care_core.service.review import filters
+from care_core.service.review.view import STEP_OF, final, joined
 from care_core.service.storage.store import Store
 
-
-def conditions(job: Job, class_map: ClassMap, selection: Selection) -> list[ColumnElement[bool]]:
-    """On the table of results alone."""
-
-    def given(name: str) -> ColumnElement[bool]:
-        return Result.given_id.in_(class_map.members.get(name, []))
-
-    def suggested(name: str) -> ColumnElement[bool]:
-        return Result.suggested_id.in_(class_map.members.get(name, [])[:1])
-
-    found = [Result.job_id == job.id]
-    if selection.given:
-        found.append(given(selection.given))
-    if selection.suggested:
-        found.append(suggested(selection.suggested))
-    if selection.label:
-        found.append(given(selection.label) | suggested(selection.label))
-    if selection.action:
-        found.append(Result.action == selection.action)
-    if selection.finding:
-        flagged = select(Finding.position).where(Finding.job_id == job.id, Finding.kind == selection.finding)
-        found.append(Result.position.in_(flagged.correlate(None)))
-    if selection.split:
-        inside = select(Item.position).where(Item.dataset_id == job.dataset_id, Item.split == selection.split)
-        found.append(Result.position.in_(inside.correlate(None)))
-    if selection.decided is not None:
-        exists = select(Decision.position).where(decision_on(job)).correlate(Result).exists()
-        found.append(exists if selection.decided else ~exists)
-    if selection.spot_check:
-        found.append(Result.position.in_(job.spot_check))
-    return found
+ALTERNATIVES = 3
 
 
-def page(store: Store, job_id: str, selection: Selection, limit: int, offset: int = 0) -> Page[ReviewItem]:
+def page(store: Store, job_id: str, query: GridQuery) -> ReviewPage:
     with store.db.snapshot() as session:
-        job = jobs.succeeded(session, job_id)
-        class_map = jobs.class_map(session, job)
-        where = conditions(job, class_map, selection)
-        matching = select(Result.position).where(*where)
-        if selection.spot_check:
-            positions = sorted(session.scalars(matching), key=job.spot_check.index)[offset : offset + limit]
-        else:
-            positions = list(session.scalars(matching.order_by(Result.rank).limit(limit).offset(offset)))
-        total = session.execute(select(func.count()).where(*where)).scalar_one()
-        return Page(items=_items(session, job, class_map, positions), total=total, limit=limit, offset=offset)
+        return page_in(session, jobs.succeeded(session, job_id), query)
+
+
+def page_in(session: Session, job: Job, query: GridQuery, passed_over: Collection[int] = ()) -> ReviewPage:
+    class_map = jobs.class_map(session, job)
+    where = filters.conditions(session, job, class_map, query)
+    matching = select(Result.position, Result.rank).where(*where)
+    if query.spot_check:
+        sample = sorted(session.scalars(matching), key=job.spot_check.index)
+        positions = sample[query.offset : query.offset + query.limit]
+        total, before, more, others = len(sample), query.offset, max(0, len(sample) - query.offset - query.limit), 0
+    else:
+        free = Result.position.not_in(passed_over)
+        if query.after is not None:
+            matching = matching.where(Result.rank > query.after)
+        if query.before is not None:
+            matching = matching.where(Result.rank < query.before)
+        ordered = matching.where(free).order_by(Result.rank if query.before is None else Result.rank.desc())
+        rows = sorted(session.execute(ordered.limit(query.limit).offset(query.offset)), key=lambda row: row.rank)
+        positions = [row.position for row in rows]
+        first, last = (rows[0].rank, rows[-1].rank) if rows else (0, 2**31 - 1)
+        if len(rows) < query.limit and not query.offset and query.after is None and query.before is None:
+            where.append(Result.position.in_([*positions, *passed_over]))  # Nothing else matches, so spare a scan.
+        parts = Result.rank < first, (Result.rank > last) & free, ~free
+        counts = select(func.count(), *(func.count().filter(part) for part in parts)).where(*where)
+        total, before, more, others = list(session.execute(counts).one())
+    return ReviewPage(
+        items=_items(session, job, class_map, positions),
+        total=total,
+        limit=query.limit,
+        offset=before if positions else query.offset,
+        more=more,
+        with_others=others,
+    )
+
+
+def standings(session: Session, job: Job, positions: Collection[int]) -> dict[int, DecisionInfo | None]:
+    class_map = jobs.class_map(session, job)
+    return {position: _decision(row, class_map) for position, row in _rows(session, job, positions).items()}
+
+
+def _decision(row: Any, class_map: ClassMap) -> DecisionInfo | None:
+    if row.verdict is None:
+        return None
+    label = final(row, class_map)[0]
+    return DecisionInfo(
+        step=row.step, verdict=row.verdict, label=label, by=row.by, at=row.at, spot_check=row.spot_check
+    )
 
 
 def _rows(session: Session, job: Job, positions: Collection[int]) -> dict[int, Any]:
-    query = joined(job).add_columns(Result.why, Step.id.label("step")).outerjoin(Step, STEP_OF)
+    query = (
+        joined(job)
+        .add_columns(Result.why, Result.rank, Result.novelty, Step.id.label("step"), Step.spot_check)
+        .outerjoin(Step, STEP_OF)
+    )
     parts = in_parts(list(positions))
     return {row.position: row for part in parts for row in session.execute(query.where(Result.position.in_(part)))}
 
@@ -85,7 +106,10 @@ def _items(session: Session, job: Job, class_map: ClassMap, positions: list[int]
     }
 
     def item(row: Any) -> ReviewItem:
-        label, (votes, nearest) = final(row, class_map)[0], row.why
+        (label, action), (votes, nearest, *further) = final(row, class_map), row.why
+        likely = (
+            Alternative(label=class_map.classes[number], probability=chance) for number, chance in chain(*further)
+        )
         return ReviewItem(
             position=row.position,
             file=row.file,
@@ -94,15 +118,17 @@ def _items(session: Session, job: Job, class_map: ClassMap, positions: list[int]
             label=label,
             suggested_label=class_map(row.suggested_id),
             confidence=row.confidence,
-            action=row.action,
+            action=action,
+            alternatives=[one for one in likely if one.label != class_map(row.given_id)][:ALTERNATIVES],
+            rank=row.rank,
+            novelty=row.novelty,
             votes={expert: class_map.classes[number] for expert, number in zip(job.experts, votes, strict=True)},
             neighbours=[neighbours[position] for position in nearest],
             findings=[
                 ImageFinding(kind=one.kind, score=one.score, related=neighbours.get(one.related))
                 for one in findings[row.position]
             ],
-            decision=row.verdict
-            and DecisionInfo(step=row.step, verdict=row.verdict, label=label, by=row.by, at=row.at),
+            decision=_decision(row, class_map),
         )
 
     return [item(rows[position]) for position in positions]

@@ -30,9 +30,11 @@ class Snapshot:
         live = select(Decision.position, Decision.verdict, Decision.class_ids, Decision.by, Decision.at).where(
             Decision.dataset_id == dataset.id, Decision.live
         )
+        self.class_ids: set[int] = set()  # All that they name.
         for start in self._starts:
             found = session.execute(live.where(Decision.position.between(start, start + page_size - 1)))
-            self._pages.append({row.position: Standing._make(row[1:]) for row in found})
+            self._pages.append(page := {row.position: Standing._make(row[1:]) for row in found})
+            self.class_ids.update(*(standing.class_ids for standing in page.values()))
 
     def __iter__(self) -> Iterator[tuple[int, dict[int, Standing]]]:
         """Each page's first position, and its decisions by position."""

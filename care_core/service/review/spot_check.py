@@ -2,17 +2,17 @@
 
 import math
 import random
-from collections.abc import Collection
 from itertools import takewhile
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from care_core.schemas.review import Selection, SpotCheck
-from care_core.service.db.tables import Dataset, Job, Result
+from care_core.service.datasets import lineage
+from care_core.service.db.tables import Dataset, Decision, Job, Result, Step
 from care_core.service.jobs import jobs
-from care_core.service.review import grid
-from care_core.service.review.view import final, joined
+from care_core.service.review import filters
+from care_core.service.review.view import STEP_OF, final, joined
 from care_core.service.storage.store import Store
 
 SIZE = 100
@@ -23,17 +23,20 @@ def draw(store: Store, job_id: str, seed: str) -> SpotCheck:
     """From the labelled training images that nobody has decided on. It takes the place of an earlier sample."""
     with store.db.write() as session:
         job = jobs.succeeded(session, job_id)
-        where = grid.conditions(job, jobs.class_map(session, job), Selection(split="train", decided=False))
-        undecided = session.scalars(select(Result.position).where(*where, Result.label_id.is_not(None))).all()
+        undecided = session.scalars(select(Result.position).where(*_labelled(session, job, decided=False))).all()
         job.spot_check = random.Random(seed).sample(sorted(undecided), min(SIZE, len(undecided)))
     return estimate(store, job_id)
 
 
 def estimate(store: Store, job_id: str) -> SpotCheck:
-    with store.db.read() as session:
+    """An image that is decided on in any other way leaves the sample, which stays a fair one of the rest."""
+    with store.db.snapshot() as session:
         job = jobs.succeeded(session, job_id)
         class_map = jobs.class_map(session, job)
-        sample = session.execute(joined(job).where(Result.position.in_(job.spot_check)))
+        rows = (
+            joined(job).add_columns(Step.spot_check).outerjoin(Step, STEP_OF).where(Result.position.in_(job.spot_check))
+        )
+        sample = [row for row in session.execute(rows) if row.spot_check or not row.verdict]
         wrong = [
             row.verdict == "drop" or final(row, class_map)[0] != class_map(row.label_id)
             for row in sample
@@ -45,21 +48,23 @@ def estimate(store: Store, job_id: str) -> SpotCheck:
             rest = _count(session, job, decided=False) / _count(session, job, decided=None)
             figures = [round(rest * share, 4) for share in (sum(wrong) / len(wrong), *wilson(sum(wrong), len(wrong)))]
         middle, low, high = figures
-        return SpotCheck(
-            size=len(job.spot_check), decided=len(wrong), wrong=sum(wrong), estimate=middle, low=low, high=high
-        )
+        return SpotCheck(size=len(sample), decided=len(wrong), wrong=sum(wrong), estimate=middle, low=low, high=high)
 
 
-def answered(session: Session, dataset: Dataset, decided: Collection[int]) -> set[int]:
-    """The `decided` positions that are answers to a spot check, of this dataset or of a version that it grew from.
+def answered(session: Session, dataset: Dataset) -> set[int]:
+    """The positions whose decision answers a spot check, of this dataset or of a version that it grew from.
 
     A sample is random only as far as it has been decided in its own order, so what lies past a gap does not count.
     """
-    lineage = [dataset]
-    while (parent_id := lineage[-1].parent_id) and (parent := session.get(Dataset, parent_id)):
-        lineage.append(parent)
-    samples = session.scalars(select(Job.spot_check).where(Job.dataset_id.in_([one.id for one in lineage])))
-    return {position for sample in samples for position in takewhile(decided.__contains__, sample)}
+    standing = select(Decision.position, Step.spot_check).join(Step, STEP_OF)
+    is_answer = dict(session.execute(standing.where(Decision.dataset_id == dataset.id, Decision.live)).all())
+    found: set[int] = set()
+    for version in (dataset, *lineage.ancestors(session, dataset)):
+        for sample in filter(None, session.scalars(select(Job.spot_check).where(Job.dataset_id == version.id)).all()):
+            places = lineage.places(session, version, dataset, sample)
+            kept = (places[position] for position in sample if position in places)
+            found.update(position for position in takewhile(is_answer.__contains__, kept) if is_answer[position])
+    return found
 
 
 def wilson(hits: int, count: int) -> tuple[float, float]:
@@ -67,6 +72,10 @@ def wilson(hits: int, count: int) -> tuple[float, float]:
     return max(0, (centre - spread) / (count + Z**2)), min(1, (centre + spread) / (count + Z**2))
 
 
+def _labelled(session: Session, job: Job, decided: bool | None) -> list[ColumnElement[bool]]:
+    selection = Selection(split="train", decided=decided)
+    return [*filters.conditions(session, job, jobs.class_map(session, job), selection), Result.label_id.is_not(None)]
+
+
 def _count(session: Session, job: Job, decided: bool | None) -> int:
-    where = grid.conditions(job, jobs.class_map(session, job), Selection(split="train", decided=decided))
-    return session.execute(select(func.count()).where(*where, Result.label_id.is_not(None))).scalar_one()
+    return session.execute(select(func.count()).where(*_labelled(session, job, decided))).scalar_one()

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import starmap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import undefer
 
@@ -19,9 +21,6 @@ from care_core.service.jobs import jobs
 from care_core.service.jobs.class_map import ClassMap
 from care_core.service.review.snapshot import Snapshot, Standing
 from care_core.service.storage.store import Store
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
 
 ROWS_PER_PAGE = 5000
 CELLS_PER_PAGE = 2**21  # Of probabilities.
@@ -51,10 +50,10 @@ def joined(job: Job) -> Select[*tuple[Any, ...]]:
 
 def final(row: Any, class_map: ClassMap) -> tuple[str | None, Action]:
     """The label and action of a row of `joined`."""
-    return _overlaid(row, row, class_map)
+    return overlaid(row, row, class_map)
 
 
-def _overlaid(row: Any, decision: Standing, class_map: ClassMap) -> tuple[str | None, Action]:
+def overlaid(row: Any, decision: Standing, class_map: ClassMap) -> tuple[str | None, Action]:
     if decision.verdict is None:
         return class_map(row.label_id), row.action
     label = given = class_map(row.given_id)
@@ -74,9 +73,10 @@ class Results:
             self.job = jobs.succeeded(session, job_id)
             self.dataset = session.get_one(Dataset, self.job.dataset_id, options=[undefer("*")])
             self._class_map = jobs.class_map(session, self.job)
-            self.classes = self._class_map.classes
-            self._page_size = min(ROWS_PER_PAGE, CELLS_PER_PAGE // len(self.classes) + 1)
+            self._page_size = min(ROWS_PER_PAGE, CELLS_PER_PAGE // len(self._class_map.members) + 1)
             self._decisions = Snapshot(session, self.dataset, self._page_size)
+        decided = self._class_map.distinct(sorted(self._decisions.class_ids))
+        self.classes = list(dict.fromkeys([*self._class_map.classes, *decided]))  # People may have named new ones.
         self._store, self.image = store, ImageReader(store, self.dataset)
 
     def read_pack(self, offset: int, size: int) -> bytes:
@@ -85,13 +85,20 @@ class Results:
     def pages(self) -> Iterator[list[Row]]:
         return starmap(self._page, self._decisions)
 
-    def probabilities(self) -> Iterator[NDArray[Any]]:
-        import numpy as np
+    def probabilities(self) -> Iterator[NDArray[np.float32]]:
+        """A person's label counts as certain."""
+        if not self._store.blobs.exists(self.job.probabilities_key):
+            raise ConflictError("This job's class probabilities are not in the blob store. Clean the dataset again.")
+        return starmap(self._probabilities, self._decisions)
 
-        blobs, key, classes = self._store.blobs, self.job.probabilities_key, len(self.classes)
-        size = 4 * classes * self._page_size
-        parts = (blobs.read(key, start, size) for start in range(0, 4 * classes * self.dataset.images, size))
-        return (np.frombuffer(part, "<f4").reshape(-1, classes) for part in parts)
+    def _probabilities(self, start: int, decisions: dict[int, Standing]) -> NDArray[np.float32]:
+        scored, columns = len(self._class_map.classes), {name: column for column, name in enumerate(self.classes)}
+        data = self._store.blobs.read(self.job.probabilities_key, 4 * scored * start, 4 * scored * self._page_size)
+        table = np.pad(np.frombuffer(data, "<f4").reshape(-1, scored), ((0, 0), (0, len(columns) - scored)))
+        for position, decision in decisions.items():
+            if len(labels := self._class_map.distinct(decision.class_ids)) == 1:
+                table[position - start] = np.arange(len(columns)) == columns[labels[0]]
+        return table
 
     def _page(self, start: int, decisions: dict[int, Standing]) -> list[Row]:
         job, last = self.job, start + self._page_size - 1
@@ -118,11 +125,12 @@ class Results:
         return rows
 
     def _row(self, row: Any, decision: Standing, findings: list[str], duplicate_of: str | None) -> Row:
-        label, action = _overlaid(row, decision, self._class_map)
+        label, action = overlaid(row, decision, self._class_map)
         given = self._class_map.original(row.given_id)
         at = decision.at.isoformat(timespec="seconds") if decision.at else None
         return Row(
             *(row.file, row.split, given, label, str(self._class_map(row.suggested_id)), row.confidence, action),
             *(" ".join(findings), duplicate_of, decision.verdict, decision.by, at),
             *(row.position, row.offset, row.size, row.digest),
+            given_class=self._class_map(row.given_id),
         )

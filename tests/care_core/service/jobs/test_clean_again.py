@@ -23,6 +23,7 @@ OTHERS = {
     "learning_rate": 0.5,
     "folds": 3,
     "seed": 1,
+    "webhook": "http://localhost:1/done",
     "rule": "equations",
     "experts": ["text"],
     "base_weight": 0,
@@ -45,6 +46,7 @@ OTHERS = {
 
 @pytest.fixture
 def again(store):
+    store.settings.webhook_hosts, store.settings.webhook_secret = ["localhost:1"], "no job of these is ever run"
     dataset = datasets.create(store, Dataset(name="a", status="succeeded"))
     return lambda config, **changes: jobs.changed_options(store, jobs.create(store, dataset.id, config).id, changes)[1]
 

@@ -20,8 +20,8 @@ JOB_TABLES = ("verified", "groups", "predictions", "truth", "class_vectors")
 DATASETS = sa.table("datasets", sa.column("id"), sa.column("parent_id"), sa.column("classes", sa.JSON))
 JOBS = sa.table(
     "jobs",
-    *map(sa.column, ("id", "dataset_id", "status", "known_classes")),
-    *(sa.column(name, sa.JSON) for name in ("config", "class_map", "tables")),
+    *map(sa.column, ("id", "dataset_id", "status")),
+    *(sa.column(name, sa.JSON) for name in ("config", "class_map", "tables", "class_ids", "spot_check")),
 )
 
 
@@ -51,17 +51,43 @@ def upgrade() -> None:
     op.add_column("steps", sa.Column("job_id", sa.Text))
     op.add_column("steps", sa.Column("undone_at", sa.DateTime(timezone=True)))
     op.create_index("ix_steps_number", "steps", ["dataset_id", "number"])
-    op.add_column("jobs", sa.Column("known_classes", sa.Integer))
-    op.add_column("jobs", _required("tables", sa.JSON, server_default="{}"))
+    op.add_column("steps", _required("spot_check", sa.Boolean, server_default=sa.false()))
+    for column in (
+        sa.Column("class_ids", sa.JSON),
+        sa.Column("revision", sa.Integer),
+        sa.Column("webhook_due", sa.DateTime(timezone=True), index=True),
+        _required("tables", sa.JSON, server_default="{}"),
+        _required("summary", sa.Text, server_default=""),
+        *(_required(name, sa.Integer, server_default="0") for name in ("number", "webhook_calls")),
+    ):
+        op.add_column("jobs", column)
+    for name, empty in (("documents", "[]"), ("change", "{}"), ("job_options", "{}")):
+        op.add_column("datasets", _required(name, sa.JSON, server_default=empty))
+    op.add_column("datasets", _required("keys_used", sa.Integer, server_default="0"))
+    op.execute("UPDATE datasets SET keys_used = images")
+    op.execute("""
+        UPDATE jobs SET number = (
+            SELECT count(*) FROM jobs AS other
+            WHERE other.dataset_id = jobs.dataset_id AND other.created_at <= jobs.created_at
+        )
+    """)
+    op.create_table(
+        "claims",
+        _parent("dataset"),
+        _required("holder", sa.Text, primary_key=True),
+        _required("positions", sa.JSON),
+        _required("ends", sa.DateTime(timezone=True)),
+    )
     _name_classes()
     _copy_items()
     _copy_results()
     _copy_decisions()
+    _mark_answers()
     _split_options()
     for name in (*(f"old_{name}" for name in rebuilt), "job_classes", "decided_classes"):
         op.drop_table(name)
-    for table, column in (("datasets", "classes"), ("jobs", "class_map"), ("jobs", "tuned")):
-        op.drop_column(table, column)
+    for table, name in (("datasets", "classes"), ("jobs", "class_map"), ("jobs", "tuned")):
+        op.drop_column(table, name)
 
 
 def _members(names: list[str], class_map: Mapping[str, str]) -> dict[str, list[int]]:
@@ -98,7 +124,7 @@ def _name_classes() -> None:
         listed = connection.execute(sa.select(DATASETS.c.classes).where(DATASETS.c.id == dataset_id)).scalar_one()
         splits = {one["name"]: one["splits"] for one in listed}
         names = list(splits)
-        op.execute(JOBS.update().where(JOBS.c.dataset_id == dataset_id).values(known_classes=len(names)))
+        op.execute(JOBS.update().where(JOBS.c.dataset_id == dataset_id).values(class_ids=list(range(len(names)))))
         for job in jobs[dataset_id]:
             members = _members(names, job.class_map).items()
             _insert(of_jobs, [{"owner_id": job.id, "name": name, "ids": ids[0]} for name, ids in members])
@@ -132,6 +158,8 @@ def _copy_items() -> None:
         *(_required(name, sa.Text) for name in ("file", "split")),
         _required("digest", sa.LargeBinary),
         _required("verified", sa.Boolean),
+        _required("key", sa.Integer),
+        sa.Index("ix_items_key", "dataset_id", "key"),
         sa.Column("group", sa.Text),
     )
     op.create_table(
@@ -146,7 +174,7 @@ def _copy_items() -> None:
         SELECT digest, dataset_id, max("offset"), max(size) FROM old_images GROUP BY digest, dataset_id
     """)
     columns = 'dataset_id, position, file, split, digest, verified, "group"'
-    op.execute(f"INSERT INTO items ({columns}) SELECT {columns} FROM old_images")
+    op.execute(f"INSERT INTO items ({columns}, key) SELECT {columns}, position FROM old_images")
     op.execute("""
         INSERT INTO annotations (dataset_id, position, number, class_id)
         SELECT i.dataset_id, i.position, 0, c.id
@@ -165,6 +193,7 @@ def _copy_results() -> None:
         _required("confidence", sa.Double),
         _required("action", sa.Text),
         _required("why", sa.JSON),
+        sa.Column("novelty", sa.Text),
     )
     op.execute("""
         INSERT INTO results (job_id, position, given_id, label_id, suggested_id, rank, confidence, action, why)
@@ -175,7 +204,8 @@ def _copy_results() -> None:
         LEFT JOIN job_classes l ON l.owner_id = r.job_id AND l.name = r.label
         LEFT JOIN job_classes s ON s.owner_id = r.job_id AND s.name = r.suggested_label
     """)
-    op.create_index("ix_results_rank", "results", ["job_id", "rank", "position", "given_id", "suggested_id", "action"])
+    filtered = "given_id", "suggested_id", "action", "novelty"
+    op.create_index("ix_results_rank", "results", ["job_id", "rank", "position", *filtered])
 
 
 def _copy_decisions() -> None:
@@ -195,6 +225,20 @@ def _copy_decisions() -> None:
         SELECT d.dataset_id, d.position, d.number, d.live, d.verdict, d."by", d.at, coalesce(c.ids, '[]')
         FROM old_decisions d LEFT JOIN decided_classes c ON c.owner_id = d.dataset_id AND c.name = d.label
     """)
+
+
+def _mark_answers() -> None:
+    """Schema 2 did not say which steps answer a spot check. Those that decide on one image of a sample are taken to."""
+    connection = op.get_bind()
+    mark = sa.text("""
+        UPDATE steps SET spot_check = true WHERE count = 1 AND id IN (
+            SELECT s.id FROM steps s JOIN decisions d ON d.dataset_id = s.dataset_id AND d.number = s.number
+            WHERE s.dataset_id = :dataset AND d.position IN :sample
+        )
+    """).bindparams(sa.bindparam("sample", expanding=True))
+    for dataset_id, sample in connection.execute(sa.select(JOBS.c.dataset_id, JOBS.c.spot_check)).all():
+        if sample:
+            connection.execute(mark, {"dataset": dataset_id, "sample": sample})
 
 
 def _split_options() -> None:

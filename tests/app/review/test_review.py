@@ -16,6 +16,10 @@ def decide(site, job, verdict, *files, **more):
     return site.ok("POST", f"{job}/decisions", json=body)
 
 
+def answer(site, job, verdict, positions):
+    return site.ok("POST", f"{job}/decisions", json={"verdict": verdict, "positions": positions, "spot_check": True})
+
+
 def outcome(site, job, file):
     row = site.rows(job)[file]
     return row["label"], row["action"], row["decision"]
@@ -114,7 +118,7 @@ def test_cleaning_again_locks_decisions_in_and_embeds_nothing(site, job):
     again = site.done("jobs", site.ok("POST", f"{job}/again", json={"seed": 3}))
     again = f"/v1/jobs/{again['id']}"
     report, row = site.ok("GET", f"{again}/report.json"), site.rows(again)[WRONG]
-    assert (row["label"], row["suggested_label"], row["confidence"]) == ("green", "green", "1.0")
+    assert (row["label"], row["action"], row["suggested_label"]) == ("green", "keep", "red")
     assert (site.ok("GET", f"{job}/report.json")["embedded"], report["embedded"]) == (90, 0)
     assert (report["options"]["seed"], report["options"]["epochs"]) == (3, 2)
     assert sum(item["count_after"] for item in report["classes"]) == 89
@@ -128,8 +132,8 @@ def test_the_spot_check(site, job):
     assert site.ok("POST", f"{job}/spot-check")["size"] == 89
     sample = [item["position"] for item in site.ok("GET", f"{job}/review?spot_check=true")["items"]]
     assert sample != sorted(sample)
-    site.ok("POST", f"{job}/decisions", json={"verdict": "accept", "positions": sample[:18]})
-    site.ok("POST", f"{job}/decisions", json={"verdict": "drop", "positions": sample[18:20]})
+    answer(site, job, "accept", sample[:18])
+    answer(site, job, "drop", sample[18:20])
     check = site.ok("GET", f"{job}/spot-check")
     assert (check["decided"], check["wrong"], check["estimate"]) == (20, 2, round(0.1 * 69 / 90, 4))
     assert check["low"] < check["estimate"] < check["high"]
@@ -143,9 +147,9 @@ def test_cleaning_again_fits_the_answers_that_were_given_in_the_samples_order(si
     decide(site, job, "accept", WRONG)
     site.ok("POST", f"{job}/spot-check")
     sample = [item["position"] for item in site.ok("GET", f"{job}/review?spot_check=true")["items"]]
-    first = site.ok("POST", f"{job}/decisions", json={"verdict": "accept", "positions": sample[:10]})
-    site.ok("POST", f"{job}/decisions", json={"verdict": "drop", "positions": sample[10:12]})
-    site.ok("POST", f"{job}/decisions", json={"verdict": "accept", "positions": sample[12:30] + sample[31:40]})
+    first = answer(site, job, "accept", sample[:10])
+    answer(site, job, "drop", sample[10:12])
+    answer(site, job, "accept", sample[12:30] + sample[31:40])
     assert answers() == 28
     site.ok("DELETE", f"{job}/decisions/{first['id']}")
     assert answers() == 0
@@ -188,7 +192,7 @@ def test_a_new_version_keeps_decisions_and_embeds_only_its_own_images(site, job)
     second = site.read(added, f"/v1/datasets/{first}/versions")
     assert (second["version"], second["parent_id"], second["images"], second["name"]) == (2, first, 93, "set.zip")
     assert [(item["name"], item["count"]) for item in second["classes"]][2:] == [("red", 32), ("white", 1)]
-    assert second["skipped"] == [{"file": RIGHT, "reason": "an earlier version holds this image"}]
+    assert second["skipped"] == [{"file": RIGHT, "reason": "an earlier version holds this image", "used": False}]
     decide(site, job, "drop", RIGHT)
     assert site.ok("GET", f"/v1/datasets/{first}")["images"] == 90
 

@@ -42,13 +42,23 @@ export async function send(path, options) {
 export const get = async (path, query, signal) => (await send(withQuery(path, query), { signal })).json();
 export const remove = (path) => send(path, { method: "DELETE" });
 
-/** Headers that make a POST safe to send twice. */
-export const once = () => ({ "Idempotency-Key": crypto.getRandomValues(new Uint32Array(4)).join("-") });
+export const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-export async function post(path, body) {
+/** Headers that make a POST safe to send twice. */
+export const once = (key = randomKey()) => ({ "Idempotency-Key": key });
+
+export async function post(path, body, { key, signal } = {}) {
   const json = body && !(body instanceof FormData);
-  const headers = { ...once(), ...(json && { "Content-Type": "application/json" }) };
-  return (await send(path, { method: "POST", headers, body: json ? JSON.stringify(body) : body })).json();
+  const headers = { ...once(key), ...(json && { "Content-Type": "application/json" }) };
+  return (await send(path, { method: "POST", headers, body: json ? JSON.stringify(body) : body, signal })).json();
+}
+
+/** A list is sent as its field several times, and an empty value not at all. */
+export function formData(fields) {
+  const data = new FormData();
+  for (const [name, values] of Object.entries(fields))
+    for (const value of [values].flat()) if (value) data.append(name, value);
+  return data;
 }
 
 /** Passes states to `show` until the stream ends, or until the tab is hidden: browsers allow few connections. */

@@ -17,6 +17,7 @@ export function complain(text) {
   const dismiss = button("✕", () => message.remove(), "quiet", { "aria-label": "Dismiss" });
   const message = h("div.toast.error", { role: "alert" }, h("span", text), dismiss);
   fill(toasts, message);
+  return message;
 }
 
 export const emptyState = (heading, title, text, ...actions) =>
@@ -24,11 +25,12 @@ export const emptyState = (heading, title, text, ...actions) =>
 
 export const progressBar = (label) => h("progress", { max: 1, "aria-label": label });
 
-/** A button that rests until its work is over. */
+/** A button that rests until its work is over. The second click of a double click does nothing. */
 export function busyButton(label, work, kind) {
   const element = button(
     label,
-    async () => {
+    async ({ detail }) => {
+      if (detail > 1) return;
       element.disabled = true;
       await work().finally(() => (element.disabled = false));
     },

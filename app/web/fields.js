@@ -57,28 +57,44 @@ function control(property, usual, unset) {
   return [h("input", { placeholder: usual }), String];
 }
 
-function schemaField(name, property, before) {
-  const [usual, unset] = before ? [before[name], "As before"] : [property.default, "Default"];
+function asText(value) {
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (Array.isArray(value)) return value.join("\n");
+  return value?.constructor === Object ? JSON.stringify(value) : String(value ?? "");
+}
+
+function schemaField(name, property, { inherited, values }) {
+  const [usual, unset] = name in inherited ? [inherited[name], "As before"] : [property.default, "Default"];
   const [input, parse] = control(property.anyOf?.[0] ?? property, usual, unset);
+  input.value = asText(values[name]);
+  const initial = input.value;
 
   function read() {
     try {
-      return input.value.trim() ? [[name, parse(input.value)]] : [];
+      return input.value.trim() ? parse(input.value) : null;
     } catch (error) {
       throw new Error(`${sentence(name)} is not valid JSON: ${error.message}`);
     }
   }
 
   const [, method, hint] = (property.description ?? "").match(METHOD);
-  return { read, method, element: field(sentence(name), input, method ? hint[0].toUpperCase() + hint.slice(1) : hint) };
+  return {
+    method,
+    element: field(sentence(name), input, method ? hint[0].toUpperCase() + hint.slice(1) : hint),
+    value: () => (input.value.trim() || initial ? [[name, read() ?? property.default ?? null]] : []),
+    change: () => (input.value === initial ? [] : [[name, read()]]),
+  };
 }
 
-/** Fields for a schema's properties, `without` some. `before` is what is known of an earlier job's options. */
-export async function schemaFields(name, { without = [], before } = {}) {
+/**
+ * Fields for a schema's properties, `without` some. They start with `values`, and `inherited` ones hold where they are
+ * blank. `read()` gives all that is filled in, and `changes()` what was edited, with null for what was cleared.
+ */
+export async function schemaFields(name, { without = [], values = {}, inherited = {} } = {}) {
   const { schemas } = (await openApi()).components;
   const fields = Object.entries(schemas[name].properties)
     .filter(([key]) => !without.includes(key))
-    .map(([key, property]) => schemaField(key, property, before));
+    .map(([key, property]) => schemaField(key, property, { inherited, values }));
   const group = ([method, members]) => {
     const grid = h(
       "div.fields",
@@ -88,9 +104,13 @@ export async function schemaFields(name, { without = [], before } = {}) {
   };
   return {
     element: [...Map.groupBy(fields, ({ method }) => method)].map(group),
-    read: () => Object.fromEntries(fields.flatMap(({ read }) => read())),
+    read: () => Object.fromEntries(fields.flatMap(({ value }) => value())),
+    changes: () => Object.fromEntries(fields.flatMap(({ change }) => change())),
   };
 }
+
+export const readingFields = ({ without = [], ...options }) =>
+  schemaFields("ReadAgain", { without: ["table_upload", ...without], ...options });
 
 /** A closed section of a form, which opens itself to show a field that the browser refuses. */
 export function folded(title, ...body) {

@@ -1,12 +1,14 @@
+from contextlib import ExitStack
+
 import httpx2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks.harness.processes import Service
+from benchmarks.harness.processes import Service, until
 from benchmarks.performance.synthetic_job import fill
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store
-from tests.browser.support import Watch
+from tests.browser.support import WIDE, Watch
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
@@ -45,8 +47,33 @@ def watch(service):
 
 
 @pytest.fixture
-def page(browser, service, watch):
-    """Fails its test on a console error that the test did not expect, and on any request to another host."""
-    with browser.new_context(base_url=service.url, viewport={"width": 1280, "height": 800}) as context:
-        yield watch.over(context.new_page())
+def visit(browser, service, watch):
+    """Opens a page in a browser of its own.
+
+    Each fails its test on a console error that the test did not expect, and on any request to another host.
+    """
+    with ExitStack() as stack:
+
+        def new_page(**options):
+            context = stack.enter_context(browser.new_context(**{"base_url": service.url, "viewport": WIDE} | options))
+            return watch.over(context.new_page())
+
+        yield new_page
         watch.check()
+
+
+@pytest.fixture
+def page(visit):
+    return visit()
+
+
+@pytest.fixture
+def verdicts(api, job, page):
+    """Waits until the server holds these verdicts, in the grid's order."""
+
+    def stored():
+        page.wait_for_timeout(20)
+        items = api.get(f"jobs/{job}/review", params={"decided": True, "limit": 1000}).json()["items"]
+        return [item["decision"]["verdict"] for item in items]
+
+    return lambda *expected: until(lambda: stored() == list(expected), 20)

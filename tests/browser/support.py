@@ -69,3 +69,18 @@ def download(page, name):
 
 def rows(file):
     return {row["file"]: row for row in csv.DictReader(io.StringIO(file.path().read_text(encoding="utf-8")))}
+
+
+def open_grid(page, job, query=""):
+    page.goto(f"/#/jobs/{job}/review{query}")
+    expect(page.get_by_role("listbox", name="Images")).to_be_focused()
+
+
+def stamps(page):
+    return page.locator(".stamp .tag")
+
+
+def start_job(page, encoder):
+    page.get_by_text("Advanced options").click()
+    page.get_by_label("Encoders").fill(encoder)
+    click(page, "Start cleaning")

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from benchmarks.harness.processes import until
 from benchmarks.harness.samples import colour_files, picture, write_files, zipped
-from tests.browser.support import MARKUP, check_view, click, download, press, rows
+from tests.browser.support import MARKUP, check_view, click, download, press, rows, start_job
 
 RED = f"red {MARKUP}"
 
@@ -15,14 +15,8 @@ def job_of(page):
     return page.url.split("/jobs/")[1][:32]
 
 
-def start_job(page, encoder):
-    page.get_by_text("Advanced options").click()
-    page.get_by_label("Encoders").fill(encoder)
-    click(page, "Start cleaning")
-
-
 def test_from_a_folder_to_reviewed_labels(page, api, watch, tmp_path, tiny_clip):
-    files = {name.replace("red/", f"{RED}/"): data for name, data in colour_files(20).items()}
+    files = {name.replace("red/", f"{RED}/"): data for name, data in colour_files().items()}
     files |= {f"blue/{MARKUP}.png": picture((30, 60, 220), 99), f"blue/broken {MARKUP}.png": b"not an image"}
     folder = write_files(tmp_path / f"colours {MARKUP}", files | {".git/red/secret.png": picture()})
 
@@ -33,7 +27,7 @@ def test_from_a_folder_to_reviewed_labels(page, api, watch, tmp_path, tiny_clip)
     page.locator("[webkitdirectory]").set_input_files(folder)
     expect(page.get_by_role("table", name="skipped files")).to_contain_text(f"blue/broken {MARKUP}.png")
     expect(page.locator("h1")).to_have_text(folder.name)
-    expect(page.get_by_label("Summary")).to_contain_text("Images61")
+    expect(page.get_by_label("Summary")).to_contain_text("Images91")
     page.get_by_label(f"Description: {RED}").fill("a red square")
     page.get_by_label("Rename to: green").fill("lime")
     start_job(page, tiny_clip)
@@ -99,17 +93,23 @@ def test_a_job_that_fails_says_why_and_one_that_runs_is_cancelled(page, api, wat
     page.get_by_label("Encoders").fill(tiny_clip)
     page.get_by_label("Protected classes").fill(MARKUP)
     click(page, "Start cleaning")
-    expect(page.get_by_role("alert")).to_contain_text("the dataset has no class", timeout=120_000)
+    expect(page.get_by_role("alert")).to_contain_text("the dataset has no class")
+    doomed = {"dataset_id": dataset, "encoders": [tiny_clip], "protected_classes": [MARKUP]}
+    page.goto(f"/#/jobs/{api.post('jobs', json=doomed).json()['id']}")
+    expect(page.get_by_role("alert")).to_contain_text("This job failed", timeout=120_000)
 
     click(page, "Clean again")
     page.get_by_text("Change options").click()
-    page.get_by_label("Protected classes").fill("red")
+    expect(page.get_by_label("Protected classes")).to_have_value(MARKUP)
+    page.get_by_label("Protected classes").clear()
     for label, slowest in (("Method", "care"), ("Tuning", "adaptformer")):  # So that it cannot end before the click.
         page.get_by_label(label, exact=True).select_option(slowest)
     page.get_by_label("Epochs", exact=True).fill("1000")
     click(page, "Start cleaning")
     click(page, "Cancel job")
     expect(page.get_by_text("This job was cancelled")).to_be_visible()
+    expect(page.locator("h1")).to_have_text("Job 2")
+    assert api.get(f"jobs/{job_of(page)}/options").json().keys() == {"encoders", "method", "tuning", "epochs"}
 
     click(page, "Delete")
     click(page, "Delete job")

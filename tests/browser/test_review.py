@@ -1,27 +1,9 @@
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from benchmarks.harness.processes import until
-from tests.browser.support import check_view, click, download, press, rows
-
-
-@pytest.fixture
-def verdicts(api, job, page):
-    """Waits until the server holds these verdicts, in the grid's order."""
-
-    def stored():
-        page.wait_for_timeout(20)
-        items = api.get(f"jobs/{job}/review", params={"decided": True, "limit": 1000}).json()["items"]
-        return [item["decision"]["verdict"] for item in items]
-
-    return lambda *expected: until(lambda: stored() == list(expected), 20)
-
-
-def open_grid(page, job, query=""):
-    page.goto(f"/#/jobs/{job}/review{query}")
-    expect(page.get_by_role("listbox", name="Images")).to_be_focused()
+from tests.browser.support import check_view, click, download, open_grid, press, rows, stamps
 
 
 def open_grid_and_catch_a_decision(page, job, handler):
@@ -32,10 +14,6 @@ def open_grid_and_catch_a_decision(page, job, handler):
     page.route("**/decisions", lambda route: route.continue_())
     page.route("**/decisions", handler, times=1)
     open_grid(page, job)
-
-
-def stamps(page):
-    return page.locator(".stamp .tag")
 
 
 def test_keys_show_at_once_and_are_saved_in_order(page, job, verdicts):
@@ -85,9 +63,49 @@ def test_bulk_decisions_spare_earlier_ones_and_are_undone_together(page, job, ve
 
     click(page, "History")
     expect(page.get_by_role("dialog").locator("b")).to_have_text(["Accepted: 147 images", "Dropped: 3 images"])
-    page.get_by_role("dialog").get_by_role("button", name="Undo").first.click()
+    expect(page.get_by_role("dialog").get_by_role("img")).to_have_count(6)
+    page.get_by_role("dialog").get_by_role("button", name="Undo").first.dblclick(delay=150)
     expect(stamps(page)).to_have_text(["Dropped"] * 3)
     verdicts(*["drop"] * 3)
+    check_view(page)
+    click(page, "Redo")
+    verdicts("accept", *["drop"] * 3, *["accept"] * 146)
+
+
+def test_selecting_the_page_leaves_earlier_decisions(page, job, verdicts):
+    open_grid(page, job)
+    press(page, "d", "1", "Control+a", "a")
+    expect(page.get_by_text("Accepted: 58 images. 2 earlier decisions stayed.")).to_be_visible()
+    verdicts("drop", "label", *["accept"] * 58)
+    press(page, "u", "u", "Shift+U")
+    verdicts("drop", "label")
+    expect(page.get_by_role("group", name="Progress")).to_contain_text("2 decided")
+
+
+def test_a_class_is_added_on_purpose_only_and_a_table_is_imported(page, api, job, verdicts, tmp_path):
+    second = api.get(f"jobs/{job}/review").json()["items"][1]
+    open_grid(page, job)
+    press(page, "c", *"owl", "Enter")
+    expect(page.get_by_text("No class matches.")).to_be_visible()
+    press(page, "ArrowDown", "Enter")
+    verdicts("label")
+    (table := tmp_path / "mine.csv").write_text(f"file,label\n{second['file']},owl\n")
+    click(page, "Import…")
+    page.get_by_label("Table", exact=True).set_input_files(table)
+    click(page, "Import")
+    expect(stamps(page)).to_have_text(["Now owl"] * 2)
+
+
+def test_the_report_follows_the_decisions_and_a_pair_opens_what_it_counts(page, api, job):
+    page.goto(f"/#/jobs/{job}")
+    pair = api.get(f"jobs/{job}/report.json").json()["confused_pairs"][0]
+    page.get_by_role("link", name=f"{pair['given']} → {pair['suggested']}").click()
+    expect(page.locator(".card")).to_have_count(pair["count"])
+    press(page, "r")
+    page.get_by_role("link", name="Report").click()
+    expect(page.get_by_label("Summary")).to_contain_text("decisions on 1 image")
+    changed = len(api.get(f"jobs/{job}/exports/jsonl?changed_only=true").text.splitlines())
+    expect(page.get_by_label("Summary")).to_contain_text(f"Labels changed{changed}Images")
 
 
 def test_paging_through_the_undecided_skips_none(page, api, job):

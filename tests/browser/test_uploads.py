@@ -70,7 +70,7 @@ def test_a_dropped_folder_is_sent_without_its_hidden_files_and_takes_more_images
         False,
     ]
 
-    click(page, "Add images")
+    click(page, "New version")
     drop(page, write_files(tmp_path / "dog", {"3.png": picture(seed=500)}))
     expect_images(page, 112)
     expect(page.get_by_role("table", name="classes").locator("tbody tr").last).to_contain_text("dog2")
@@ -125,3 +125,42 @@ def test_an_ambiguous_table_is_settled_with_no_new_upload(page, tmp_path):
     click(page, "Read again")
     expect(page.get_by_role("table", name="classes").locator("bdi")).to_have_text(["x", "y"])
     expect(page.get_by_role("table", name="unmatched rows")).to_contain_text("lost.png")
+
+    click(page, "Read again…")
+    expect(page.get_by_label("Label column")).to_have_value("tone")
+    page.get_by_label("Label column").fill("shape")
+    click(page, "Read again")
+    expect(page.get_by_role("table", name="classes").locator("bdi")).to_have_text(["a", "b"])
+
+
+def test_a_resumed_upload_keeps_its_table_and_stays_a_version(page, api, tmp_path):
+    dataset = api.post("datasets", files={"file": ("colours.zip", zipped(colour_files(3)))}).json()["id"]
+    write_files(tmp_path, {"more.zip": zipped({"1.png": picture(seed=77)}), "t.csv": b"file,label\n1.png,mauve\n"})
+    patches = []
+
+    def interfere(route):
+        patches.extend([route] * (route.request.method == "PATCH"))
+        return patches[1:2] == [route] or route.continue_()  # The table passes, and the archive hangs.
+
+    page.route("**/v1/uploads/*", interfere)
+    page.goto(f"/#/datasets/{dataset}")
+    click(page, "New version")
+    choose(page, tmp_path / "more.zip", tmp_path / "t.csv")
+    until(lambda: page.wait_for_timeout(50) or len(patches) == 2)
+    page.goto("/")
+    expect(page.get_by_text("as a new version was interrupted")).to_be_visible()
+    choose(page, tmp_path / "more.zip")
+    expect_images(page, 10)
+    expect(page.get_by_role("table", name="classes")).to_contain_text("mauve")
+
+
+def test_a_forgotten_table_is_added_with_no_new_upload(page, tmp_path):
+    write_files(tmp_path, {"colours.zip": zipped(colour_files(2, 0))})
+    rows = "".join(f"{file},{file[-5]}x\n" for file in colour_files(2, 0))
+    (table := tmp_path / "labels.csv").write_text(f"file,label\n{rows}")
+    page.goto("/")
+    choose(page, tmp_path / "colours.zip")
+    click(page, "Read again…")
+    page.get_by_label("Label table").set_input_files(table)
+    click(page, "Read again")
+    expect(page.get_by_role("table", name="classes").locator("bdi")).to_have_text(["0x", "1x"])

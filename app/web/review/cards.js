@@ -4,7 +4,8 @@ import { chance, moment, sentence } from "../../report/format.js";
 import { expert, facts, meter, named } from "../../report/parts.js";
 import { ACTIONS } from "../../report/report.js";
 import { imageUrl } from "../api.js";
-import { decisionOn, VERDICTS } from "./ledger.js";
+import { keyButton } from "./keys.js";
+import { VERDICTS } from "./ledger.js";
 
 export const SIZES = { neighbour: 160, card: 320, large: 1024 };
 
@@ -22,7 +23,7 @@ const swatch = (item, name) => h(`span.swatch.${side(item, name)}`);
 const labelText = (name) => (name === null ? h("span.muted", "no label") : named(name));
 
 export function verdictTag(item) {
-  const decision = decisionOn(item);
+  const { decision } = item;
   if (!decision) return null;
   const { title, tone } = VERDICTS[decision.verdict];
   // What was accepted in another job of the dataset need not be this job's suggestion.
@@ -49,6 +50,10 @@ export function cardBody(dataset, item) {
       h("div.flag", flag(item)),
       line("Given", item.given_label),
       line("Suggested", item.suggested_label),
+      h(
+        "div.line.alternatives",
+        item.alternatives.map(({ label }, index) => [h("kbd", index + 1), named(label)]),
+      ),
       h(
         "div.line",
         h(
@@ -93,8 +98,12 @@ function findings(dataset, item) {
 
 const group = (title, ...body) => h("section.reason", h("h3.muted", title), body);
 
-export function reasons(dataset, item) {
-  const decision = decisionOn(item);
+/** `pick(index)` decides on one of the item's alternatives. */
+export function reasons(dataset, item, pick) {
+  const { decision } = item;
+  const alternatives = item.alternatives.map(({ label, probability }, index) =>
+    keyButton(String(index + 1), [named(label), h("span.muted", chance(probability))], () => pick(index), "quiet"),
+  );
   const keyed = (name) => h("span.key", swatch(item, name), labelText(name));
   const votes = Object.entries(item.votes).map(([voter, name]) => [expert(voter), keyed(name)]);
   const { title, tone } = ACTIONS[item.action];
@@ -114,6 +123,7 @@ export function reasons(dataset, item) {
       ["Suggested", h("b", keyed(item.suggested_label))],
       ["Confidence", meter(item.confidence, chance(item.confidence))],
     ]),
+    alternatives.length > 0 && group("Or else", h("div.offers", alternatives)),
     item.findings.length > 0 && group("Audit findings", findings(dataset, item)),
     votes.length > 0 && group("Experts' votes", facts(votes)),
     item.neighbours.length > 0 &&

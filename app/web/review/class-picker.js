@@ -9,19 +9,24 @@ export const likelyClasses = (item, apart) =>
   [
     item.suggested_label,
     item.given_label,
+    ...item.alternatives.map(({ label }) => label),
     ...Object.values(item.votes),
     ...item.neighbours.map(({ label }) => label),
   ].filter((name) => name && name !== apart);
 
-/** A dialog in which to type a few letters and press Enter. The `likely` classes come first. */
-export function pickClass(title, report, picked, { likely = [], picture } = {}) {
+/**
+ * A dialog in which to type a few letters and press Enter. The `likely` classes come first. With `mayAdd`, the last
+ * choice is a new class, and `picked(name, isNew)` tells. It is never the first choice, so a typo adds none.
+ */
+export function pickClass(title, report, picked, { likely = [], picture, mayAdd } = {}) {
   const names = [...new Set([...likely, ...report.classes.map(({ name }) => name)])];
   const [list, rest] = [h("ul.choices", { id: "choices", role: "listbox", "aria-label": "Classes" }), h("p.muted")];
-  let [found, active] = [names, 0];
+  let [found, fresh, active] = [names, "", 0];
 
   function choose(name) {
+    if (name === fresh) report.classes.push({ name, added: true });
     dialog.close();
-    picked(name);
+    picked(name, report.classes.find((one) => one.name === name)?.added);
   }
 
   function point(index) {
@@ -34,32 +39,37 @@ export function pickClass(title, report, picked, { likely = [], picture } = {}) 
 
   function show() {
     const option = (name, index) =>
-      h("li", { role: "option", id: `choice-${index}`, onclick: () => choose(name) }, named(name));
-    fill(list, found.slice(0, SHOWN).map(option)).hidden = !found.length;
+      h(
+        "li",
+        { role: "option", id: `choice-${index}`, onclick: () => choose(name) },
+        named(name === fresh ? `Add the class “${name}”` : name),
+      );
+    fill(list, [...found.slice(0, SHOWN), fresh].filter(Boolean).map(option)).hidden = !list.children.length;
     fill(
       rest,
       found.length > SHOWN
         ? `${number(found.length)} classes. Type to narrow them down.`
         : !found.length && "No class matches.",
     );
-    input.ariaExpanded = String(found.length > 0);
-    point(0);
+    input.ariaExpanded = String(!list.hidden);
+    point(found.length ? 0 : -1);
   }
 
   function oninput() {
     const typed = input.value.trim().toLowerCase();
     const rank = (name) => (name.toLowerCase() === typed ? 0 : name.toLowerCase().startsWith(typed) ? 1 : 2);
     found = names.filter((name) => name.toLowerCase().includes(typed)).sort((one, other) => rank(one) - rank(other));
+    fresh = mayAdd && found[0]?.toLowerCase() !== typed ? input.value.trim() : "";
     show();
   }
 
   function onkeydown(event) {
     const move = { ArrowUp: -1, ArrowDown: 1, Enter: 0 }[event.key];
-    if (move === undefined || !found.length || event.isComposing) return;
+    if (move === undefined || list.hidden || event.isComposing) return;
     event.preventDefault();
     event.stopPropagation();
     if (move) point(Math.min(list.children.length - 1, Math.max(0, active + move)));
-    else choose(found[active]);
+    else list.children[active]?.click();
   }
 
   const input = h("input", {

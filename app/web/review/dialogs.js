@@ -1,19 +1,22 @@
-// The review's history and its list of keys.
+// The review's list of keys, and its import of decisions.
 import { h } from "../../report/dom.js";
-import { counted, moment } from "../../report/format.js";
+import { counted } from "../../report/format.js";
 import { facts, openDialog } from "../../report/parts.js";
-import { pager, refill } from "../../report/table.js";
-import { get } from "../api.js";
-import { busyButton } from "../feedback.js";
-import { settled, VERDICTS } from "./ledger.js";
+import { reviewer } from "../account.js";
+import { formData, post } from "../api.js";
+import { formDialog, toast } from "../feedback.js";
+import { field, folded, readingFields } from "../fields.js";
+import { refresh } from "../router.js";
+import { settled } from "./outbox.js";
 
-const PAGE = 8;
 const KEYS = [
   [["A"], "Accept the suggested label"],
   [["R"], "Reject it, and keep the given label"],
   [["C"], "Pick another class"],
+  [["1", "2", "3"], "Pick one of the next likeliest classes"],
   [["D"], "Drop the image"],
   [["U"], "Undo"],
+  [["Shift", "U"], "Redo"],
   [["←", "→", "↑", "↓"], "Move"],
   [["N", "P"], "Next and previous page"],
   [["Space"], "Select the image"],
@@ -37,32 +40,25 @@ export const showKeys = () =>
     ),
   );
 
-/** Everyone's steps, newest first. `undone` is called after each undo. */
-export async function showHistory(ledger, undone) {
-  const body = h("div.stack");
+export async function showImport(path) {
+  const [table, newClasses] = [h("input", { type: "file", required: true }), h("input", { type: "checkbox" })];
+  const options = await readingFields({
+    without: ["format", "split_column", "verified_column", "group_column", "class_names"],
+  });
 
-  async function show(offset) {
+  async function submit() {
     await settled();
-    const { items, total } = await get(ledger.url, { limit: PAGE, offset });
-    if (offset && !items.length) return show(0);
-    const undo = (step) => ledger.undo(step).then(() => Promise.all([undone(), show(offset)]));
-    const entry = (step) =>
-      h(
-        "li.download",
-        h(
-          "div",
-          h("b", `${VERDICTS[step.verdict].title}: ${counted(step.count, "image")}`),
-          h("p.muted", `${step.by}, ${moment(step.at)}`),
-        ),
-        busyButton("Undo", () => undo(step)),
-      );
-    return refill(
-      body,
-      total ? h("ul", items.map(entry)) : h("p.blank", "No decisions yet."),
-      total > PAGE && h("div.pager", pager(offset, PAGE, total, show)),
-    );
+    const fields = { table: table.files[0], new_classes: newClasses.checked, reviewer: reviewer(), ...options.read() };
+    const { step } = await post(`${path}/decisions/import`, formData(fields));
+    toast(step ? `Imported: ${counted(step.count, "decision")}` : "The table holds no new decision.");
+    refresh();
   }
 
-  await show(0);
-  openDialog("History", body);
+  formDialog(
+    "Import decisions",
+    { label: "Import", submit },
+    field("Table", table, "A column of files and one of labels, or a labels.csv that you have edited."),
+    h("label.row", newClasses, "Allow classes that the dataset does not have yet"),
+    folded("Reading options", options.element),
+  );
 }

@@ -6,7 +6,11 @@ import { usedSplits } from "../api.js";
 import { select } from "../fields.js";
 import { pickClass } from "./class-picker.js";
 
-const NAMES = ["label", "given", "suggested", "action", "finding", "split", "decided"];
+const NAMES = ["label", "given", "suggested", "action", "finding", "split", "decided", "novelty"];
+const NOVELTIES = [
+  [{ novelty: "new" }, "New in this version"],
+  [{ novelty: "newly_doubtful" }, "Newly doubtful"],
+];
 
 /** The part of a URL's query that is the API's `Selection`. */
 export const selectionOf = (query) =>
@@ -67,5 +71,6 @@ export function filters(selection, { report, dataset }, apply) {
       ],
       "Decided or not",
     ),
+    menu("Novelty", ["novelty"], report.comparison ? NOVELTIES : [], "New or not"),
   ];
 }

@@ -1,7 +1,6 @@
 // A page of cards, with a cursor and a selection.
 import { fill, h } from "../../report/dom.js";
 import { cardBody, verdictTag } from "./cards.js";
-import { decisionOn } from "./ledger.js";
 
 export class Grid {
   items = [];
@@ -27,7 +26,7 @@ export class Grid {
     return this.items[this.cursor];
   }
 
-  /** The items in view that a decision applies to. */
+  /** The items in view that are selected, or else the current one. */
   get targets() {
     return this.selected.size || this.everything ? [...this.selected] : [this.current];
   }
@@ -93,10 +92,11 @@ export class Grid {
 
   paint() {
     this.items.forEach((item, index) => {
-      const [card, decision] = [this.element.children[index], decisionOn(item)];
+      const [card, decision] = [this.element.children[index], item.decision];
       card.classList.toggle("current", index === this.cursor);
       card.ariaSelected = String(this.selected.has(item));
       if (decision || card.dataset.verdict) fill(card.lastChild, verdictTag(item));
+      card.classList.toggle("unsaved", Boolean(decision?.unsaved));
       card.dataset.verdict = decision?.verdict ?? "";
     });
     this.element.setAttribute("aria-activedescendant", this.element.children[this.cursor]?.id ?? "");

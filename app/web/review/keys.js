@@ -2,9 +2,10 @@
 import { h } from "../../report/dom.js";
 import { button } from "../../report/parts.js";
 
+/** Some keyboards need Shift for a digit, and most for the question mark. */
 function keyName({ key, ctrlKey, metaKey, shiftKey }) {
   const name = key === " " ? "Space" : key.length === 1 ? key.toUpperCase() : key;
-  return `${ctrlKey || metaKey ? "Control+" : ""}${shiftKey && key !== "?" ? "Shift+" : ""}${name}`;
+  return `${ctrlKey || metaKey ? "Control+" : ""}${shiftKey && !/^[?\d]$/.test(key) ? "Shift+" : ""}${name}`;
 }
 
 /** `commands` maps names such as `A` or `Shift+ArrowUp` to functions. Only arrows repeat: a held key decides once. */

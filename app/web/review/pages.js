@@ -1,17 +1,20 @@
 // Which page of a job's images is in view, and the ways to another. The URL follows.
-import { get } from "../api.js";
+import { get, post, withQuery } from "../api.js";
 import { record } from "../router.js";
 import { selectionOf } from "./filters.js";
-import { decisionOn, settled } from "./ledger.js";
+import { claimUrl } from "./live.js";
+import { settled } from "./outbox.js";
 
 export const PAGE = 60;
 
 export class Pages {
-  /** The filters and the offset. */
+  /** The filters, and the rank `after` which the page begins. Unlike an offset, no decision moves that. */
   place = {};
   items = [];
   offset = 0;
   total = 0;
+  hasMore = false;
+  withOthers = 0;
   loading = false;
   #latest;
 
@@ -20,14 +23,10 @@ export class Pages {
     Object.assign(this, { path, signal, busy, loaded });
   }
 
-  get hasMore() {
-    return this.offset + this.items.length < this.total;
-  }
-
-  /** The server's answer, once it has all the decisions made so far. */
-  async ask(query) {
+  /** How many images match, once the server has all the decisions made so far. */
+  async count(selection) {
     await settled();
-    return get(`${this.path}/review`, query, this.signal);
+    return (await get(`${this.path}/review`, { ...selection, limit: 1 }, this.signal)).total;
   }
 
   #wait(loading) {
@@ -41,10 +40,15 @@ export class Pages {
     this.#latest = ticket;
     this.#wait(true);
     try {
-      const { items, offset, total } = await this.ask({ ...place, limit: PAGE });
+      await settled();
+      const url = withQuery(claimUrl(this.path), { ...place, limit: PAGE });
+      const { items, offset, total, more, with_others: withOthers } = await post(url, null, { signal: this.signal });
       if (ticket !== this.#latest) return;
-      if (!items.length && offset) return await this.load(selectionOf(place), options);
-      Object.assign(this, { items, offset, total, place: { ...selectionOf(place), offset: offset || null } });
+      if (!items.length && (place.after ?? place.before ?? null) !== null)
+        return await this.load(selectionOf(place), options);
+      const after = place.before ? (offset ? items[0].rank - 1 : null) : place.after;
+      Object.assign(this, { items, offset, total, withOthers, hasMore: more > 0 });
+      this.place = { ...selectionOf(place), after };
       record(this.place, options.replace);
       this.loaded(options);
     } finally {
@@ -52,16 +56,12 @@ export class Pages {
     }
   }
 
-  /** Images that have left the filter `decided` since they were loaded no longer count towards the offset. */
-  async next() {
-    if (this.loading || !this.hasMore) return;
-    this.#wait(true);
-    await settled();
-    const staying = this.items.filter((item) => this.place.decided !== String(!decisionOn(item)));
-    await this.load({ ...this.place, offset: this.offset + staying.length });
+  next() {
+    if (!this.loading && this.hasMore) this.load({ ...selectionOf(this.place), after: this.items.at(-1).rank });
   }
 
   previous(options) {
-    if (!this.loading && this.offset) this.load({ ...this.place, offset: Math.max(0, this.offset - PAGE) }, options);
+    if (this.loading || !this.offset) return;
+    this.load({ ...selectionOf(this.place), before: this.offset > PAGE ? this.items[0].rank : null }, options);
   }
 }

@@ -6,12 +6,14 @@ import { refill } from "../../report/table.js";
 import { toast } from "../feedback.js";
 import { photo, SIZES } from "./cards.js";
 import { likelyClasses, pickClass } from "./class-picker.js";
-import { Workspace } from "./workspace.js";
-import { showHistory, showKeys } from "./dialogs.js";
+import { showImport, showKeys } from "./dialogs.js";
 import { selectionOf } from "./filters.js";
+import { showHistory } from "./history.js";
 import { bindKeys, keyButton } from "./keys.js";
-import { decisionOn, ledgerOf, VERDICTS } from "./ledger.js";
+import { VERDICTS } from "./ledger.js";
+import { follow } from "./live.js";
 import { PAGE } from "./pages.js";
+import { Workspace } from "./workspace.js";
 
 const BUTTONS = [
   ["A", "Accept", "primary"],
@@ -27,14 +29,15 @@ class Review {
   constructor(context) {
     const paint = () => this.paint();
     this.context = context;
-    this.ledger = ledgerOf(context.path, paint, context.signal);
-    this.workspace = new Workspace(
-      context,
-      paint,
-      button("History", () => showHistory(this.ledger, () => this.workspace.reload())),
-    );
+    const tools = [
+      button("History", () => showHistory(context.dataset, this.ledger, () => this.workspace.reload())),
+      button("Import…", () => showImport(context.path)),
+    ];
+    this.workspace = new Workspace(context, { moved: paint, pick: (index) => this.pickAlternative(index), tools });
     this.grid = this.workspace.grid;
     this.pages = this.workspace.pages;
+    const progressed = (progress) => this.workspace.showProgress(progress);
+    Object.assign(this, follow(context, { items: () => this.grid.items, changed: paint, progressed }));
     const commands = this.commands();
     const verdicts = h(
       "div.row.verdicts",
@@ -69,6 +72,9 @@ class Review {
       D: () => this.decide("drop"),
       U: () => this.undo(),
       "Control+Z": () => this.undo(),
+      "Shift+U": () => this.redo(),
+      "Control+Shift+Z": () => this.redo(),
+      ...Object.fromEntries([1, 2, 3].map((key) => [key, () => this.pickAlternative(key - 1)])),
       N: () => pages.next(),
       P: () => pages.previous(),
       Space: () => workspace.large || grid.toggle(grid.cursor),
@@ -84,53 +90,80 @@ class Review {
     return !this.pages.loading && this.grid.items.length > 0;
   }
 
-  decide(verdict, label) {
+  /** Among several selected images, those with a decision keep it, unless the filter asks for them. */
+  get targets() {
+    const { targets, count } = this.grid;
+    return count > 1 && this.pages.place.decided !== "true" ? targets.filter(({ decision }) => !decision) : targets;
+  }
+
+  decide(verdict, label, isNew) {
     if (!this.ready) return;
-    const { workspace, grid, pages } = this;
-    const { targets, count, everything } = grid;
-    const last = grid.items.findLastIndex((item) => targets.includes(item));
-    const place = { ...pages.place, position: targets[0]?.position };
-    this.ledger.decide({ verdict, label, count, selection: everything?.selection }, targets, place);
-    if (count > 1) toast(`${VERDICTS[verdict].title}: ${counted(count, "image")}`);
-    else if (pages.offset + last + 1 === pages.total)
+    const { workspace, grid, pages, targets } = this;
+    const { everything } = grid;
+    const count = everything?.count ?? targets.length;
+    if (!count) return toast("Each of these has a decision. To change several at once, filter by Decided.");
+    const [{ position, decision: replaced } = {}] = targets;
+    const last = grid.items.findLastIndex((item) => grid.targets.includes(item));
+    const request = { verdict, label, new_class: isNew, count, selection: everything?.selection };
+    this.ledger.decide(request, targets, { ...pages.place, position });
+    const open = grid.items.findIndex((item, index) => index > last && (replaced || !item.decision));
+    const spared = grid.count > count && `. ${counted(grid.count - count, "earlier decision")} stayed.`;
+    if (grid.count > 1) toast(`${VERDICTS[verdict].title}: ${counted(count, "image")}`, spared);
+    else if (replaced && !this.ledger.own(replaced.step))
+      toast("That replaces a decision by ", h("bdi", replaced.by ?? "local"), ". U brings it back.");
+    else if (open < 0 && !pages.hasMore)
       toast("That was the last image here. Clean again to learn from your decisions.");
     grid.select([]);
-    if (everything) {
-      workspace.reload();
-    } else {
-      grid.cursor = last;
-      workspace.advance(last + 1);
-    }
+    if (everything) workspace.reload();
+    else if (open >= 0) workspace.advance(open);
+    else if (pages.hasMore) pages.next();
+    else workspace.advance(last);
   }
 
   pick() {
     if (!this.ready) return;
-    const {
-      count,
-      targets: [item],
-    } = this.grid;
+    const { count, targets } = this.grid;
     const { dataset, report } = this.context;
+    const [item] = targets;
     const title = count > 1 ? `Pick a class for ${counted(count, "image")}` : "Pick a class";
     const hints = item && { likely: likelyClasses(item), picture: count === 1 && photo(dataset, item, SIZES.card) };
-    pickClass(title, report, (name) => this.decide("label", name), hints);
+    pickClass(title, report, (name, isNew) => this.decide("label", name, isNew), { ...hints, mayAdd: true });
+  }
+
+  pickAlternative(index) {
+    const alternative = this.ready && this.grid.count === 1 && this.grid.targets[0]?.alternatives[index];
+    if (alternative) this.decide("label", alternative.label);
   }
 
   undo() {
     const step = this.ledger.last;
     if (!step) return toast("Nothing is left to undo in this tab. History lists every decision.");
-    const index = this.grid.items.findIndex((item) => item.steps?.includes(step));
-    const { position, ...place } = step.place ?? this.pages.place;
     this.ledger.undo(step);
     toast(`Undone: ${counted(step.count, "image")}`);
-    return index >= 0 && this.ready ? this.workspace.advance(index) : this.pages.load(place, { position, replace: true });
+    return this.returnTo(step);
+  }
+
+  redo() {
+    const step = this.ledger.lastUndone;
+    if (!step) return toast("Nothing is left to redo in this tab. History lists every decision.");
+    this.ledger.redo(step);
+    toast(`Redone: ${counted(step.count, "image")}`);
+    return this.returnTo(step);
+  }
+
+  returnTo(step) {
+    const index = this.grid.items.findIndex(({ position }) => position in step.before);
+    const { position, ...place } = step.place ?? this.pages.place;
+    if (index >= 0 && this.ready && !step.request.selection) return this.workspace.advance(index);
+    return this.pages.load(place, { position, replace: true });
   }
 
   /** Selects the matches on every page. Those with a decision keep it, unless the filter asks for them. */
   async selectEverything() {
     const selection = { decided: "false", ...selectionOf(this.pages.place) };
     const { items } = this.grid;
-    const { total: count } = await this.pages.ask({ ...selection, limit: 1 });
-    const matching = items.filter((item) => selection.decided === String(Boolean(decisionOn(item))));
+    const count = await this.pages.count(selection);
+    const matching = items.filter(({ decision }) => selection.decided === String(Boolean(decision)));
     if (!count) toast("Every image here has a decision.");
     else if (items === this.grid.items) this.grid.select(matching, { selection, count });
   }
@@ -147,7 +180,10 @@ class Review {
         "quiet",
       );
     if (workspace.large)
-      return [control("‹ Grid", () => workspace.enlarge(false)), control("Skip", () => workspace.advance(grid.cursor + 1))];
+      return [
+        control("‹ Grid", () => workspace.enlarge(false)),
+        control("Skip", () => workspace.advance(grid.cursor + 1)),
+      ];
     if (!grid.everything && !grid.selected.size)
       return [control("Select page", () => grid.select(grid.items)), control("Enlarge", () => workspace.enlarge(true))];
     const all = pages.place.decided === "true" ? "Select all pages" : "Select all undecided";
@@ -166,6 +202,7 @@ class Review {
 
 export async function reviewTab(context) {
   const review = new Review(context);
-  await review.pages.load({ ...selectionOf(context.query), offset: context.query.offset }, { replace: true });
+  await review.pages.load({ ...selectionOf(context.query), after: context.query.after }, { replace: true });
+  review.poll();
   return review.element;
 }

@@ -8,7 +8,8 @@ import { refresh } from "../router.js";
 import { photo, SIZES } from "./cards.js";
 import { likelyClasses, pickClass } from "./class-picker.js";
 import { bindKeys, keyButton } from "./keys.js";
-import { decisionOn, ledgerOf, settled } from "./ledger.js";
+import { follow } from "./live.js";
+import { settled } from "./outbox.js";
 
 const INTRO =
   "Judge 100 random images, and learn how many labels are still wrong without taking the method's word for it.";
@@ -56,12 +57,14 @@ export async function spotCheckTab({ path, dataset, report, signal }) {
   const again = busyButton("Draw a new sample", draw);
   if (!check.size) return emptyState("h2", "How clean is it now?", INTRO, busyButton("Draw a sample", draw, "primary"));
 
-  const { items } = await get(`${path}/review`, { spot_check: true, limit: check.size }, signal);
+  const { items } = await get(`${path}/review`, { spot_check: true, limit: 200 }, signal);
   const question = h("div.stack", { "aria-live": "polite" });
   const result = h("div.stack", estimateOf(check, report));
   const [bar, tally] = [progressBar("Images judged"), h("p.muted")];
-  const ledger = ledgerOf(path, (answered) => (answered ? update() : paint()), signal);
-  const nextOpen = (from) => [...items.slice(from), ...items].find((item) => !decisionOn(item));
+  const changed = (answered) => (answered ? update() : paint());
+  const { ledger } = follow({ path, signal }, { items: () => items, changed, progressed: update });
+  const nextOpen = (from) => [...items.slice(from), ...items].find(({ decision }) => !decision);
+  const unanswered = new Set(items.filter(({ decision }) => !decision)); // The others' `label` is the answer's.
   let item = nextOpen(0);
 
   /** Asks for the estimate, unless a later decision is on its way. */
@@ -76,7 +79,8 @@ export async function spotCheckTab({ path, dataset, report, signal }) {
   function decide(verdict, label) {
     if (!item) return;
     const judged = item;
-    ledger.decide({ verdict, label, count: 1 }, [judged]);
+    if (judged.decision) toast("Someone else has just decided on that image, so your answer was not needed.");
+    else ledger.decide({ verdict, label, spot_check: true, count: 1 }, [judged]);
     item = nextOpen(items.indexOf(judged));
     paint();
   }
@@ -87,10 +91,11 @@ export async function spotCheckTab({ path, dataset, report, signal }) {
   const drop = () => decide("drop");
 
   function undo() {
-    const step = ledger.steps.findLast((made) => !made.voided && items.some(({ steps }) => steps?.includes(made)));
+    const answerBy = (made) => items.find(({ decision }) => decision?.spot_check && ledger.own(decision.step) === made);
+    const step = ledger.steps.findLast(answerBy);
     if (!step) return toast("Nothing is left to undo here. The review's history lists every decision.");
-    item = items.find(({ steps }) => steps?.includes(step));
-    return ledger.undo(step);
+    item = answerBy(step);
+    return unanswered.has(item) ? ledger.undo(step) : ledger.undo(step).then(refresh);
   }
 
   const answers = [
@@ -102,9 +107,10 @@ export async function spotCheckTab({ path, dataset, report, signal }) {
 
   function paint() {
     item ??= nextOpen(0);
-    const done = items.filter(decisionOn).length;
-    bar.value = done / items.length;
-    fill(tally, `${done} of ${items.length} judged`);
+    const sample = items.filter(({ decision }) => !decision || decision.spot_check); // The grid's decisions leave it.
+    const done = sample.filter(({ decision }) => decision).length;
+    bar.value = done / (sample.length || 1);
+    fill(tally, `${done} of ${sample.length} judged`);
     if (item === drawn) return;
     drawn = item;
     for (const answer of answers) answer.hidden = !item;

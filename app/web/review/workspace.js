@@ -1,18 +1,21 @@
 // What the review shows: the filters, the grid, and the current image beside it or in its place.
 import { fill, h } from "../../report/dom.js";
+import { counted } from "../../report/format.js";
 import { button } from "../../report/parts.js";
 import { pager, refill } from "../../report/table.js";
 import { emptyState } from "../feedback.js";
 import { photo, reasons, SIZES } from "./cards.js";
 import { filters, selectionOf } from "./filters.js";
 import { Grid } from "./grid.js";
-import { decisionOn } from "./ledger.js";
 import { PAGE, Pages } from "./pages.js";
+import { progressLine } from "./progress.js";
 
 export class Workspace {
   large = false;
   #filters = h("div.row.filters");
   #pager = h("div.pager");
+  #progress = h("div.row");
+  #others = h("span.muted");
   #picture = h("div.picture");
   #reasons = h("div.reasons");
   #inspector = h(
@@ -31,9 +34,12 @@ export class Workspace {
   #body;
   #painted;
 
-  /** `moved` is called when the cursor or the selection changes. `tools` go beside the pager. */
-  constructor(context, moved, tools) {
-    this.context = context;
+  /**
+   * `moved` is called when the cursor or the selection changes, and `pick` with the index of an alternative class.
+   * `tools` go beside the pager.
+   */
+  constructor(context, { moved, pick, tools }) {
+    Object.assign(this, { context, pick });
     this.grid = new Grid(context.dataset, moved, () => this.enlarge(true));
     this.pages = new Pages(context, {
       busy: (loading) => this.#body.setAttribute("aria-busy", loading),
@@ -42,6 +48,7 @@ export class Workspace {
     this.#body = h("div.workspace", this.grid.element, this.#inspector);
     this.elements = [
       h("div.spread", this.#filters, h("div.row", this.#pager, tools)),
+      h("div.spread.progress", { role: "group", "aria-label": "Progress" }, this.#progress, this.#others),
       this.#nothing,
       this.#body,
       this.#onward,
@@ -55,6 +62,7 @@ export class Workspace {
     this.#nothing.hidden = total > 0;
     this.#body.hidden = !total;
     this.#onward.hidden = !pages.hasMore;
+    fill(this.#others, pages.withOthers > 0 && `Other reviewers have ${counted(pages.withOthers, "image")} in view.`);
     refill(
       this.#filters,
       filters(selectionOf(pages.place), this.context, (selection, typing) =>
@@ -65,9 +73,13 @@ export class Workspace {
       this.#pager,
       pager(offset, PAGE, total, (to) => (to > offset ? pages.next() : pages.previous())),
     );
-    const wanted = (item) => (position === undefined ? !decisionOn(item) : item.position === position);
+    const wanted = (item) => (position === undefined ? !item.decision : item.position === position);
     this.grid.show(items, last ? items.length - 1 : items.findIndex(wanted));
     if (!keepFocus) this.focus();
+  }
+
+  showProgress(progress) {
+    fill(this.#progress, progressLine(progress));
   }
 
   reload() {
@@ -98,10 +110,10 @@ export class Workspace {
   paint() {
     const { current, dataset } = this.grid;
     this.grid.paint();
-    const state = JSON.stringify([this.large, current?.position, current && decisionOn(current)]);
+    const state = JSON.stringify([this.large, current?.position, current?.decision]);
     if (!current || state === this.#painted) return;
     this.#painted = state;
     fill(this.#picture, photo(dataset, current, this.large ? SIZES.large : SIZES.card, current.file));
-    fill(this.#reasons, reasons(dataset, current));
+    fill(this.#reasons, reasons(dataset, current, this.pick));
   }
 }

@@ -1,15 +1,18 @@
 import { h, svg } from "../../report/dom.js";
 import { button } from "../../report/parts.js";
 import { complain } from "../feedback.js";
-import { field, folded, schemaFields } from "../fields.js";
+import { field, folded, readingFields } from "../fields.js";
 import { dropped, picked, source } from "./sources.js";
 import { startUpload } from "./tray.js";
 
 const ARROW = "M12 15V4m-4.5 4.5L12 4l4.5 4.5M4 14v4a2 2 0 0 0 2 2h12a2 2 0 0 0 2-2v-4";
 
-/** Takes an archive, a Parquet file or a folder, and posts it to `path`. `started` is called as the upload begins. */
-export async function dropZone(path, started) {
-  const options = await schemaFields("ReadOptions");
+/**
+ * Takes an archive, a Parquet file or a folder, and posts it to `path`. A version has `inherited` reading options and
+ * `more()` fields. `started` is called as the upload begins.
+ */
+export async function dropZone(path, { inherited, more, started } = {}) {
+  const options = await readingFields({ inherited });
   const table = h("input", { type: "file" });
 
   async function take(entries) {
@@ -17,7 +20,7 @@ export async function dropZone(path, started) {
     zone.ariaBusy = "true";
     try {
       const found = source(await entries);
-      startUpload({ ...found, table: table.files[0] ?? found.table }, path, options.read());
+      startUpload({ ...found, table: table.files[0] ?? found.table }, path, { ...options.read(), ...more?.() });
       started?.();
     } catch (error) {
       complain(error.message);

@@ -2,21 +2,22 @@
 import { fill, h } from "../../report/dom.js";
 import { bytes, duration } from "../../report/format.js";
 import { button, named, notice } from "../../report/parts.js";
-import { post } from "../api.js";
+import { formData, post } from "../api.js";
 import { holdTab, progressBar, toast } from "../feedback.js";
 import { go, href } from "../router.js";
-import { discard, forget, unfinished, upload } from "./tus.js";
+import { discard, forget, recall, unfinished, upload, uploadTable } from "./tus.js";
 
+export const NEW_DATASET = "v1/datasets";
 const PACE_AFTER_SECONDS = 2;
 const tray = document.getElementById("uploads");
 const shown = new Set();
 
-function body(id, table, options) {
-  const data = new FormData();
-  data.append("upload", id);
-  if (table) data.append("table", table);
-  for (const [name, values] of Object.entries(options)) for (const value of [values].flat()) data.append(name, value);
-  return data;
+/** Where an upload is to be posted, and with which fields. One that resumes keeps what it was begun with. */
+async function purposeOf({ key, table }, path, fields, signal) {
+  const earlier = recall(key)?.purpose;
+  const kept = earlier && [NEW_DATASET, earlier.path].includes(path) ? earlier : { path };
+  const tableField = table && { table_upload: await uploadTable(table, signal) };
+  return { path: kept.path, fields: { ...kept.fields, ...fields, ...tableField } };
 }
 
 function gauge(size) {
@@ -60,9 +61,10 @@ export async function startUpload(source, path, options) {
   tray.append(fill(row, head("Uploading", cancel), elements));
   row.scrollIntoView({ block: "nearest" });
   try {
-    const id = await holdTab(upload(source, show, stop.signal));
+    const purpose = await purposeOf(source, path, options, stop.signal);
+    const id = await holdTab(upload(source, show, stop.signal, purpose));
     cancel.disabled = true;
-    const dataset = await post(path, body(id, source.table, options));
+    const dataset = await post(purpose.path, formData({ upload: id, ...purpose.fields }));
     forget(source.key);
     close();
     if (location.hash === from) go(`/datasets/${dataset.id}`);
@@ -77,12 +79,15 @@ export async function startUpload(source, path, options) {
   }
 }
 
-/** A notice for each upload that a reload or a closed tab cut short. */
-export const interrupted = () =>
+/** A notice for each upload that a reload or a closed tab cut short, or only for those to `path`. */
+export const interrupted = (path) =>
   unfinished()
+    .filter(({ purpose }) => !path || purpose?.path === path)
     .filter(({ key }) => !shown.has(key) && !tray.querySelector(`[data-upload="${key}"]`))
-    .map(({ key, name }) => {
-      const text = h("span", "The upload of ", h("b", h("bdi", name)), " was interrupted. Choose it again to resume.");
+    .map(({ key, name, purpose }) => {
+      const what = purpose && purpose.path !== NEW_DATASET && " as a new version";
+      const rest = " was interrupted. Choose it again to resume, with the same table and options.";
+      const text = h("span", "The upload of ", h("b", h("bdi", name)), what, rest);
       const element = notice(
         "info",
         h(

@@ -1,5 +1,5 @@
 // Resumable uploads, by tus 1.0. An unfinished one is remembered, so that the same files resume it after a reload.
-import { ApiError, once, pause, send } from "../api.js";
+import { ApiError, once, pause, randomKey, send } from "../api.js";
 
 const CHUNK_BYTES = 2 ** 24;
 const CHUNK_FILES = 500; // Opening small files takes longer than sending them, and shows no progress.
@@ -9,12 +9,12 @@ const TUS = { "Tus-Resumable": "1.0.0" };
 
 const url = (id) => `v1/uploads/${id}`;
 const base64 = (text) => btoa(String.fromCharCode(...new TextEncoder().encode(text)));
-const recall = (key) => JSON.parse(localStorage.getItem(PREFIX + key));
+export const recall = (key) => JSON.parse(localStorage.getItem(PREFIX + key));
 const gone = (error) => error.status === 404 || error.status === 410;
 
 export const forget = (key) => localStorage.removeItem(PREFIX + key);
 
-/** `[{key, name}]` */
+/** `[{key, name, purpose}]` */
 export const unfinished = () =>
   Object.keys(localStorage)
     .filter((name) => name.startsWith(PREFIX))
@@ -23,17 +23,13 @@ export const unfinished = () =>
 export async function discard(key) {
   const known = recall(key);
   forget(key);
-  if (known)
-    await send(url(known.id), { method: "DELETE", headers: TUS }).catch(
-      (error) => gone(error) || Promise.reject(error),
-    );
+  for (const id of [known?.id, known?.purpose?.fields.table_upload].filter(Boolean))
+    await send(url(id), { method: "DELETE", headers: TUS }).catch((error) => gone(error) || Promise.reject(error));
 }
 
-async function create({ key, name, data }) {
+async function create({ name, data }) {
   const headers = { ...TUS, ...once(), "Upload-Length": data.size, "Upload-Metadata": `filename ${base64(name)}` };
-  const id = (await send("v1/uploads", { method: "POST", headers })).headers.get("Location").split("/").at(-1);
-  localStorage.setItem(PREFIX + key, JSON.stringify({ key, name, id }));
-  return id;
+  return (await send("v1/uploads", { method: "POST", headers })).headers.get("Location").split("/").at(-1);
 }
 
 async function stored(id, signal) {
@@ -71,11 +67,16 @@ function append(id, offset, chunk, show, signal) {
   });
 }
 
-/** Resolves to the finished upload's id. `show` gets the bytes sent so far, or null while the connection is broken. */
-export async function upload(source, show, signal) {
+/**
+ * Resolves to the finished upload's id. `show` gets the bytes sent so far, or null while the connection is broken.
+ * With a `purpose`, the upload and that are remembered until `forget`.
+ */
+export async function upload(source, show, signal, purpose) {
   let id = recall(source.key)?.id;
   let offset = id && (await stored(id, signal).catch((error) => (gone(error) ? null : Promise.reject(error))));
   if (typeof offset !== "number") [id, offset] = [await create(source), 0];
+  const { key, name } = source;
+  if (purpose) localStorage.setItem(PREFIX + key, JSON.stringify({ key, name, id, purpose }));
   for (let failures = 0; offset < source.data.size; ) {
     try {
       if (failures) offset = await stored(id, signal);
@@ -93,3 +94,6 @@ export async function upload(source, show, signal) {
   signal.throwIfAborted();
   return id;
 }
+
+export const uploadTable = (file, signal = new AbortController().signal) =>
+  upload({ name: file.name, data: file, files: 1, key: randomKey() }, () => {}, signal);

@@ -1,18 +1,19 @@
 import { classSizes } from "../../report/charts.js";
 import { h } from "../../report/dom.js";
-import { counted, moment, number } from "../../report/format.js";
-import { button, columns, figures, notice, openDialog, panel } from "../../report/parts.js";
-import { fileReasons, skippedFiles } from "../../report/report.js";
+import { counted, moment, number, sentence } from "../../report/format.js";
+import { button, columns, facts, figures, named, notice, openDialog, panel } from "../../report/parts.js";
+import { fileReasons, skippedFiles, unusable } from "../../report/report.js";
 import { pagedTable } from "../../report/table.js";
-import { get, isActive, post, remove, usedSplits } from "../api.js";
-import { deleteButton, form } from "../feedback.js";
-import { schemaFields } from "../fields.js";
-import { go, href, refresh } from "../router.js";
-import { dropZone } from "../upload/drop-zone.js";
+import { get, isActive, remove, usedSplits } from "../api.js";
+import { deleteButton } from "../feedback.js";
+import { go, href } from "../router.js";
+import { interrupted } from "../upload/tray.js";
 import { newJob } from "./new-job.js";
+import { laterVersion, newVersion, readAgain, versionLinks } from "./versions.js";
 import { heading, progressPanel, statusTag } from "./work.js";
 
 const LISTED_JOBS = 1000;
+const LISTED_TABLES = 10;
 
 function summary({ images, classes, splits, skipped }) {
   const counts = classes.map(({ count }) => count).sort((one, other) => other - one);
@@ -29,15 +30,15 @@ function summary({ images, classes, splits, skipped }) {
         counts.length > 0 && `of ${number(counts.at(-1))} to ${counted(counts[0], "image")}`,
       ],
       ["Unlabelled", number(unlabelled)],
-      ["Skipped files", number(skipped.length)],
+      ["Skipped files", number(unusable(skipped).length)],
     ),
   );
 }
 
-const sizes = ({ classes, layout }) =>
+const sizes = ({ classes }) =>
   panel(
     "Images per class",
-    layout && `The labels were read in the layout “${layout}”.`,
+    null,
     classSizes(
       classes.map(({ name }) => name),
       classes.map(({ count }) => count),
@@ -52,9 +53,16 @@ const jobList = (rows) =>
       label: "jobs",
       rows,
       size: 5,
-      text: (job) => `${moment(job.created_at)} ${job.status}`,
+      text: (job) => `Job ${job.number} ${job.summary} ${moment(job.created_at)} ${job.status}`,
       columns: [
-        { title: "Started", cell: (job) => h("a", { href: href(`/jobs/${job.id}`) }, moment(job.created_at)) },
+        {
+          title: "Job",
+          cell: (job) => [
+            h("a", { href: href(`/jobs/${job.id}`) }, `Job ${job.number}`),
+            h("p.muted", moment(job.created_at)),
+          ],
+        },
+        { title: "Options", cell: (job) => job.summary },
         { title: "Status", cell: (job) => statusTag(job, "Finished") },
       ],
     }),
@@ -67,25 +75,26 @@ const unmatchedRows = (rows) =>
     fileReasons("unmatched rows", rows),
   );
 
-async function readAgain(path, { error }) {
-  const options = await schemaFields("ReadOptions");
-  const submit = () => post(`${path}/read`, options.read()).then(refresh);
-  return [
-    notice("error", h("b", "This dataset could not be read"), h("p", error)),
-    panel(
-      "Read it again",
-      "If one of these settles it, there is no need to upload again.",
-      form({ label: "Read again", submit }, options.element),
-    ),
-  ];
-}
+const failure = async (dataset) => [
+  notice("error", h("b", "This dataset could not be read"), h("p", dataset.error)),
+  panel("Read it again", "If one of these settles it, there is no need to upload again.", await readAgain(dataset)),
+];
 
-async function addImages(path) {
-  const zone = await dropZone(`${path}/versions`, () => dialog.close());
-  const dialog = openDialog(
-    "Add images",
-    [h("p", "This makes a new version of the dataset. Decisions carry forward to it."), zone],
-    "large",
+function reading(dataset) {
+  const change = async () =>
+    openDialog("Read again", [h("p", "This makes the next version."), await readAgain(dataset)], "large");
+  return panel(
+    "How it was read",
+    null,
+    facts([
+      ["Layout", dataset.layout],
+      ...Object.entries(dataset.options).map(([name, value]) => [sentence(name), named([value].flat().join(", "))]),
+      ...dataset.skipped
+        .filter(({ used }) => used)
+        .slice(0, LISTED_TABLES)
+        .map(({ file, reason }) => [named(file), h("bdi", sentence(reason))]),
+    ]),
+    !laterVersion(dataset) && h("div", button("Read again…", change)),
   );
 }
 
@@ -97,20 +106,22 @@ export async function datasetView({ id, signal }) {
   ]);
   const ready = dataset.status === "succeeded";
   const head = heading(
-    dataset.parent_id ? [[href(`/datasets/${dataset.parent_id}`), `Version ${dataset.version - 1}`]] : [],
+    [],
     dataset.name,
-    ready && button("Add images", () => addImages(path)),
+    ready && !laterVersion(dataset) && button("New version", () => newVersion(dataset)),
     deleteButton("dataset", "Its images, jobs, results and decisions are removed for good.", () =>
       remove(path).then(() => go("/")),
     ),
   );
-  if (isActive(dataset)) return [head, progressPanel(path, dataset, signal)];
+  if (isActive(dataset)) return [head, versionLinks(dataset), progressPanel(path, dataset, signal)];
   const problems = [
-    dataset.skipped.length > 0 && skippedFiles(dataset.skipped),
+    skippedFiles(dataset.skipped),
     dataset.unmatched.length > 0 && unmatchedRows(dataset.unmatched),
   ];
   return [
     head,
+    versionLinks(dataset),
+    interrupted(`${path}/versions`),
     ready
       ? [
           dataset.notes.length > 0 &&
@@ -119,9 +130,12 @@ export async function datasetView({ id, signal }) {
               dataset.notes.map((note) => h("p", note)),
             ),
           summary(dataset),
-          columns(await newJob(dataset), h("div.stack", jobs.total > 0 && jobList(jobs.items), sizes(dataset))),
+          columns(
+            await newJob(dataset),
+            h("div.stack", jobs.total > 0 && jobList(jobs.items), sizes(dataset), reading(dataset)),
+          ),
         ]
-      : await readAgain(path, dataset),
+      : await failure(dataset),
     problems.some(Boolean) && columns(problems),
   ];
 }

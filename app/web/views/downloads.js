@@ -3,7 +3,7 @@ import { columns, notice, panel } from "../../report/parts.js";
 import { get, isActive, pause, post, send, withQuery } from "../api.js";
 import { busyButton } from "../feedback.js";
 import { openApi } from "../fields.js";
-import { settled } from "../review/ledger.js";
+import { settled } from "../review/outbox.js";
 
 const RESULTS = [
   ["labels.csv", "A row for each image, with the label to use."],
@@ -17,7 +17,7 @@ const MODEL = [
 
 const entry = (title, text, action) => h("li.download", h("div", h("b", title), h("p.muted", text)), action);
 const link = (title, href, kind = "plain") =>
-  h(`a.button.${kind}`, { href, download: true, "aria-label": `Download ${title}` }, "Download");
+  checked(h(`a.button.${kind}`, { href, download: true, "aria-label": `Download ${title}` }, "Download"));
 
 /** A browser does not say why a download was refused, so the link first asks for the answer's head. */
 function checked(anchor) {
@@ -34,7 +34,8 @@ function checked(anchor) {
 async function exportFormats() {
   const { parameters } = (await openApi()).paths["/v1/jobs/{id}/exports/{name}"].get;
   const key = ([name, title]) => (name === "table" ? "" : title);
-  return parameters.find(({ name }) => name === "name").schema["x-formats"].toSorted((a, b) => key(a).localeCompare(key(b)));
+  const formats = parameters.find(({ name }) => name === "name").schema["x-formats"];
+  return formats.toSorted((a, b) => key(a).localeCompare(key(b)));
 }
 
 /** The ONNX file takes a while to make, so it is made on request. */
@@ -71,7 +72,7 @@ export async function downloadsTab({ path, dataset, signal }) {
     const url = (name) => withQuery(`${path}/exports/${name}`, { changed_only: changedOnly.checked || null });
     fill(
       list,
-      formats.map(([name, title, text]) => entry(title, text, checked(link(title, url(name))))),
+      formats.map(([name, title, text]) => entry(title, text, link(title, url(name)))),
     );
   }
 

@@ -6,7 +6,7 @@ import { get, post } from "../api.js";
 import { busyButton } from "../feedback.js";
 import { go, href } from "../router.js";
 import { dropZone } from "../upload/drop-zone.js";
-import { interrupted } from "../upload/tray.js";
+import { interrupted, NEW_DATASET } from "../upload/tray.js";
 import { statusTag } from "./work.js";
 
 const PAGE = 20;
@@ -42,7 +42,7 @@ const entry = (dataset) =>
 export async function homeView({ query, signal }) {
   const [page, zone] = await Promise.all([
     get("v1/datasets", { limit: PAGE, offset: query.offset }, signal),
-    dropZone("v1/datasets"),
+    dropZone(NEW_DATASET),
   ]);
   const upload = h("div.panel", zone);
   if (page.total) {

@@ -6,6 +6,7 @@ import { button, columns, notice, panel } from "../../report/parts.js";
 import { historyPanel, reportView } from "../../report/report.js";
 import { get, imageUrl, isActive, post, remove } from "../api.js";
 import { busyButton, deleteButton, emptyState } from "../feedback.js";
+import { settled } from "../review/outbox.js";
 import { reviewTab } from "../review/review.js";
 import { spotCheckTab } from "../review/spot-check.js";
 import { go, href, refresh } from "../router.js";
@@ -65,11 +66,12 @@ function live(job, path, { classes }, signal) {
   return [progressPanel(path, job, signal, { stages: STAGES, changed }), charts];
 }
 
-/** The last finished job's dataset and report, which never change and may be large. */
+/** The last finished job's dataset and report, which may be large. Only the report's own tab shows its counts. */
 let kept = {};
 
-async function details(job, path, signal) {
-  if (kept.id === job.id) return kept;
+async function details(job, path, tab, signal) {
+  if (kept.id === job.id && tab) return kept;
+  await settled();
   const [dataset, report] = await Promise.all([
     get(`v1/datasets/${job.dataset_id}`, {}, signal),
     job.status === "succeeded" && get(`${path}/report.json`, {}, signal),
@@ -81,9 +83,11 @@ async function details(job, path, signal) {
 export async function jobView({ id, tab, query, signal }) {
   const path = `v1/jobs/${id}`;
   const job = await get(path, {}, signal);
-  const { dataset, report } = await details(job, path, signal);
+  const { dataset, report } = await details(job, path, tab, signal);
   const parent = `/datasets/${dataset.id}`;
-  const head = (...actions) => heading([[href(parent), dataset.name]], `Job of ${moment(job.created_at)}`, actions);
+  const name = dataset.version > 1 ? `${dataset.name}, version ${dataset.version}` : dataset.name;
+  const about = h("span.muted", [moment(job.created_at), job.summary].filter(Boolean).join(" · "));
+  const head = (...actions) => heading([[href(parent), name]], `Job ${job.number}`, about, actions);
   if (isActive(job))
     return [
       head(busyButton("Cancel job", () => post(`${path}/cancel`).then(refresh))),
@@ -94,7 +98,7 @@ export async function jobView({ id, tab, query, signal }) {
     deleteButton("job", "Its results are removed for good. The dataset stays.", () =>
       remove(path).then(() => go(parent)),
     ),
-    button("Clean again", () => cleanAgain(job, report.options), "primary"),
+    button("Clean again", () => cleanAgain(job, dataset), "primary"),
   ];
   const anew = h("p", h("a", { href: href(parent) }, "Start a new job from the dataset"));
   if (job.status === "failed")

@@ -10,6 +10,7 @@ const TONES = { queued: "neutral", running: "accent", succeeded: "good", failed:
 const STAGES = {
   ingest: "Reading the files",
   load: "Loading the dataset",
+  weights: "Loading the encoders. Their first use downloads about 1 GB",
   embed: "Embedding the images",
   relabel: "Weighing the labels",
   audit: "Looking for other faults",
@@ -43,7 +44,8 @@ export function progressPanel(path, first, signal, { stages = [], changed } = {}
   function show(state) {
     if (!state) return fill(left, "The server cannot be reached. Trying again…");
     const { status, stage, progress, eta_seconds: eta } = state;
-    const [running, now] = [status === "running", status === "running" ? stages.indexOf(stage) : -1];
+    const running = status === "running";
+    const now = running ? stages.indexOf(stage === "weights" ? "embed" : stage) : -1;
     const text = running ? (STAGES[stage] ?? "Starting") : "Waiting in the queue";
     if (title.textContent !== text) fill(title, text);
     fill(left, running && [h("b", percent(progress, 0)), eta !== null && ` · about ${duration(eta)} left`]);

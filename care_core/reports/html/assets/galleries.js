@@ -1,10 +1,11 @@
 // The report's confused pairs and audit findings, each with a few of its images.
 import { fill, h } from "./dom.js";
-import { counted } from "./format.js";
+import { counted, number } from "./format.js";
 import { button, change, named, panel } from "./parts.js";
 
 const STRIP = 4;
 const FIRST_PAIRS = 8;
+const MORE_PAIRS = 40;
 const LISTED_PAIRS = 5;
 
 function gallery(source, selection, title, count, ...notes) {
@@ -18,19 +19,27 @@ function gallery(source, selection, title, count, ...notes) {
   return h("li.gallery", strip, h("h3", source.opener(selection, title)), h("p.muted", counted(count, "image")), notes);
 }
 
-export function confusedPairs(pairs, source) {
-  const tile = ({ given, suggested, count }) => gallery(source, { given, suggested }, change(given, suggested), count);
-  const list = h("ul.galleries", pairs.slice(0, FIRST_PAIRS).map(tile));
-  const more = button(`Show all ${pairs.length} pairs`, () => {
-    list.append(...pairs.slice(FIRST_PAIRS).map(tile));
-    list.children[FIRST_PAIRS].querySelector("a, button").focus();
-    more.remove();
-  });
+export function confusedPairs({ confused_pairs: pairs, confused_pair_count: total }, source) {
+  const tile = ({ given, suggested, count }) =>
+    gallery(source, { given, suggested, split: "train" }, change(given, suggested), count);
+  const [list, tally] = [h("ul.galleries"), h("span.muted")];
+
+  function show(count) {
+    const shown = list.children.length;
+    list.append(...pairs.slice(shown, shown + count).map(tile));
+    if (shown) list.children[shown].querySelector("a, button")?.focus();
+    fill(tally, `The commonest ${number(list.children.length)} of ${counted(total, "pair")}`);
+    tally.hidden = list.children.length >= total;
+    more.hidden = list.children.length === pairs.length;
+  }
+
+  const more = button("Show more pairs", () => show(MORE_PAIRS));
+  show(FIRST_PAIRS);
   return panel(
     "Confused pairs",
-    "The given label, and the one suggested in its place. Open a pair to see its images.",
+    "The given label, and the one suggested in its place. Open a pair to see its training images.",
     pairs.length ? list : h("p.blank", "No training image is suggested another label than it was given."),
-    pairs.length > FIRST_PAIRS && h("div", more),
+    pairs.length > FIRST_PAIRS && h("div.row", more, tally),
   );
 }
 

@@ -29,8 +29,14 @@ export const fileReasons = (label, rows) =>
     ],
   });
 
-export const skippedFiles = (rows) =>
-  panel("Skipped files", `${counted(rows.length, "file")} could not be used.`, fileReasons("skipped files", rows));
+/** Of the files that are no images, those that were not read for their labels either. */
+export const unusable = (skipped) => skipped.filter(({ used }) => !used);
+
+export function skippedFiles(skipped) {
+  const rows = unusable(skipped);
+  const hint = `${counted(rows.length, "file")} could not be used.`;
+  return rows.length > 0 && panel("Skipped files", hint, fileReasons("skipped files", rows));
+}
 
 export const historyPanel = (frequencies) =>
   panel(
@@ -56,7 +62,11 @@ function headline(report, { link, spotCheck }) {
     { "aria-label": "Summary" },
     figures(
       noiseFigure("Wrong as given", report.estimated_noise_rate, report.estimated_noise_range),
-      noiseFigure("Wrong after cleaning", report.estimated_remaining_noise_rate, report.estimated_remaining_noise_range),
+      noiseFigure(
+        "Wrong after cleaning",
+        report.estimated_remaining_noise_rate,
+        report.estimated_remaining_noise_range,
+      ),
       [
         "Labels changed",
         number(report.changed),
@@ -70,8 +80,37 @@ function headline(report, { link, spotCheck }) {
       actions.map(([action, { tone }]) => h(`span.${tone}`, { "--share": report.actions[action] })),
     ),
     legend(actions.map(entry)),
+    report.decided > 0 &&
+      h(
+        "p.muted",
+        `The counts include people's decisions on ${counted(report.decided, "image")}, `,
+        `${number(report.dropped)} of them dropped. The estimates change when you clean again.`,
+      ),
   );
 }
+
+function sinceLastVersion({ comparison: since, estimated_noise_rate: rate }, link) {
+  return panel(
+    `Since version ${since.version}`,
+    `Wrong as given: about ${percent(since.estimated_noise_rate)} then, and ${percent(rate)} now.`,
+    figures(
+      [
+        link({ novelty: "new" }, "New"),
+        number(since.added + since.relabelled),
+        `${number(since.added)} added, ${number(since.relabelled)} with a new label`,
+      ],
+      [link({ novelty: "newly_doubtful" }, "Newly doubtful"), number(since.newly_doubtful)],
+      ["Removed", number(since.removed)],
+    ),
+  );
+}
+
+const undoneNotice = (count) =>
+  notice(
+    "info",
+    `This job learnt from decisions that are now undone, on ${counted(count, "image")}. `,
+    "Those images have the method's own labels again. Clean again for an adapter that has never seen them.",
+  );
 
 function noisePerClass(classes, link) {
   const worst = largest(classes.map((entry) => entry.estimated_noise_rate));
@@ -191,7 +230,9 @@ export function reportView(report, frequencies, source) {
     headline(report, source),
     report.advice.map((advice) => notice("warning", advice)),
     report.notes.map((note) => notice("info", note)),
-    confusedPairs(report.confused_pairs, source),
+    report.undone_since > 0 && undoneNotice(report.undone_since),
+    report.comparison && sinceLastVersion(report, source.link),
+    confusedPairs(report, source),
     columns(
       panel("Class counts before and after", "Training images per class.", sizes),
       noisePerClass(report.classes, source.link),
@@ -200,7 +241,7 @@ export function reportView(report, frequencies, source) {
     columns(accuracy(report.benefit), expertWeights(report.expert_weights)),
     report.evaluation && againstTruth(report.evaluation),
     frequencies.counts.length > 1 && historyPanel(frequencies),
-    report.skipped.length > 0 && skippedFiles(report.skipped),
+    skippedFiles(report.skipped),
     settings(report),
   ];
 }

@@ -6,9 +6,10 @@ import { reportView } from "./report.js";
 
 const embedded = JSON.parse(document.getElementById("data").textContent);
 
+/** Only the commonest pairs have any. */
 const picturesOf = (wanted) =>
   embedded.galleries.find(({ selection }) => Object.keys(wanted).every((key) => selection[key] === wanted[key]))
-    .pictures;
+    ?.pictures ?? [];
 
 const captioned = ({ source, file, given_label: given, suggested_label: suggested, confidence }) =>
   h(
@@ -29,7 +30,7 @@ function opener(selection, label) {
       h("div.pictures", { tabindex: 0 }, picturesOf(selection).map(captioned)),
       "large",
     );
-  return h("button", { type: "button", onclick }, label);
+  return picturesOf(selection).length ? h("button", { type: "button", onclick }, label) : label;
 }
 
 document.querySelector("main").append(

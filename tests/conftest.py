@@ -20,6 +20,11 @@ for name in [name for name in os.environ if name.startswith("CARE_")]:
     del os.environ[name]  # A developer's own store must never be a test's.
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no core waits for another at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "end_to_end")
+
+
 @pytest.fixture(autouse=True)
 def data_dir(tmp_path, monkeypatch):
     monkeypatch.setenv("CARE_DATA_DIR", str(tmp_path / "data"))

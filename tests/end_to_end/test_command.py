@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks.harness.processes import CARE, Service, until
 from benchmarks.harness.samples import COLOURS, colour_files, picture, true_colour, write_files, zipped
+from care_core.schemas.encoders import DINO_B
 
 
 def care(*arguments, cwd, **environment):
@@ -93,7 +94,7 @@ def test_a_port_in_use(tmp_path):
 
 
 def test_the_demo_fixes_most_wrong_labels(tmp_path):
-    done = care("demo", "--preset", "fast", cwd=tmp_path)
+    done = care("demo", "--encoders", f"{DINO_B}@56", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     before, after = map(float, re.search(r"from ([\d.]+)% to ([\d.]+)%", done.stdout).groups())
     assert after < before / 4

@@ -53,7 +53,7 @@ def test_real_clip_cleans_a_folder(service, client, tmp_path):
     files = {f"train/{name}": data for name, data in colour_files().items()}
     files |= {"test/red/blue-900.png": picture(COLOURS["blue"], 900), "train/red/broken.jpg": b"\xff\xd8"}
     dataset = client.upload(write_files(tmp_path / "colours", files))
-    job = client.create_job(dataset.id)
+    job = client.create_job(dataset.id, preset="fast" if service.clustered else "balanced")
     rows = labels(client, job.id, tmp_path / "out")
 
     assert [skip.file for skip in client.dataset(dataset.id).skipped] == ["train/red/broken.jpg"]

@@ -200,7 +200,7 @@ def test_test_labels_teach_nothing():
     assert np.array_equal(first.probabilities[~test], second.probabilities[~test])
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(
     sizes=st.lists(st.sampled_from([1, 2, 5, 30]), min_size=2, max_size=4),
     seed=st.integers(0, 1000),

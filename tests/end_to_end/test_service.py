@@ -133,8 +133,10 @@ def test_no_stop_or_kill_loses_a_job(service, client, tmp_path, tiny_clip):
     job = client.create_job(dataset_id, **options)
 
     processes = (worker := busy(service, client, job.id)).family()
+    attempts = worker.attempts()
     assert worker.stop(signal.SIGINT) == 0
-    assert ended(processes)
+    assert ended(attempts)
+    until(lambda: ended(processes))  # A fork server ends by itself, once it finds its parent gone.
     assert "Traceback" not in worker.log
     worker.start()
 

@@ -71,6 +71,15 @@ def test_the_users_rules(tmp_path, tiny_clip):
     assert found["_unlabeled/green-500.png"][0] == "green"
 
 
+def test_a_leak_fails_a_ci_run_once_the_results_are_written(tmp_path, tiny_clip):
+    files = {f"train/{name}": data for name, data in colour_files(8, 0).items()}
+    write_files(tmp_path / "set", files | {"test/red/copy.png": files["train/red/red-000.png"]})
+    gates = ["--fail-on-leak", "--max-noise", "0.5"]
+    done = care("clean", "set", "--out", "out", "--encoders", tiny_clip, *gates, cwd=tmp_path)
+    assert (done.returncode, len(table(tmp_path / "out"))) == (3, 25)
+    assert done.stderr.endswith("2 images are part of a leak between the splits.\n")
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

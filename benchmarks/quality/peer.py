@@ -19,7 +19,8 @@ class Cleanlab:
 
     def __init__(self, problem: Problem) -> None:
         self._features = problem.joined(problem.rows[problem.train]).cpu().numpy()
-        self._given = problem.given[problem.train].cpu().numpy()
+        # It wants the classes numbered without a gap, and a class may have no label left.
+        self._classes, self._given = np.unique(problem.given[problem.train].cpu().numpy(), return_inverse=True)
         self._tried: dict[tuple[int, int], np.ndarray] = {}
         self._power = self._tune()
 
@@ -50,7 +51,8 @@ class Cleanlab:
 
     def relabel(self, seed: int) -> np.ndarray:
         probabilities = self._predict(self._power, seed)
-        return np.where(find_label_issues(self._given, probabilities, n_jobs=1), probabilities.argmax(1), self._given)
+        flagged = find_label_issues(self._given, probabilities, n_jobs=1)
+        return self._classes[np.where(flagged, probabilities.argmax(1), self._given)]
 
 
 def datalab(problem: Problem, issue: str) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,6 @@ import json
 
 from playwright.sync_api import expect
 
-from benchmarks.harness.processes import until
 from benchmarks.harness.samples import colour_files, picture, write_files, zipped
 from tests.browser.support import MARKUP, check_view, click, download, press, rows, start_job
 
@@ -62,7 +61,7 @@ def test_from_a_folder_to_reviewed_labels(page, api, watch, tmp_path, tiny_clip)
     click(page, "Clean again")
     expect(page.get_by_role("dialog")).to_contain_text("locks in the 3 decisions")
     click(page, "Start cleaning")
-    until(lambda: page.wait_for_timeout(50) or job_of(page) != first)
+    expect(page.locator("h1")).to_have_text("Job 2")
     page.get_by_role("link", name="Downloads").click(timeout=120_000)
     assert json.loads(download(page, "report.json").path().read_text())["embedded"] == 0
     assert rows(download(page, "labels.csv"))[pair[2]["file"]]["label"] == "blue"

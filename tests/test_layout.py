@@ -6,6 +6,7 @@ from pathlib import Path
 from care_core.audit import checks
 from care_core.cleaning import experts
 from care_core.datasets import formats
+from care_core.datasets.formats import results
 from care_core.schemas.formats import FORMATS
 
 ROOT = Path(__file__).parents[1]
@@ -27,4 +28,6 @@ def test_no_folder_holds_more_than_twelve_modules():
 def test_every_expert_check_and_format_is_listed():
     assert modules(experts) - {"base", "ensemble"} == set(experts.KINDS)
     assert modules(checks) == set(checks.KINDS)
-    assert modules(formats) == {one.name.replace("-", "_") for one in FORMATS if one.export or one.told_by == "file"}
+    assert modules(formats) | modules(results) == {
+        one.name.replace("-", "_") for one in FORMATS if one.export or one.told_by == "file"
+    }

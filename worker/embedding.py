@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from care_core.datasets.images import pixel_statistics
 from care_core.datasets.images.decoding import DECODER_VERSION
 from care_core.datasets.images.picture import Picture
+from care_core.datasets.images.rasters import Bands
 from care_core.encoders.base import Encoder, Vectors
 from care_core.encoders.devices import Compute, one_thread_each
 from care_core.encoders.loading import load_encoder
@@ -44,7 +45,7 @@ class Maker:
 
 
 def pictures(reader: ImageReader, images: Sequence[Stored]) -> Callable[[int], Picture]:
-    return lambda position: Picture(reader(images[position]))
+    return lambda position: Picture(reader(images[position]), reader.bands)
 
 
 def fill(
@@ -104,26 +105,31 @@ def _key(fingerprint: bytes, kind: str) -> bytes:
     return hashlib.sha256(fingerprint + kind.encode()).digest()[:16]
 
 
-def image_maker(encoder: Encoder) -> Maker:
-    key, preprocessing = _key(encoder.fingerprint, f"image {DECODER_VERSION}"), encoder.preprocessing
+def _decoded(bands: Bands) -> str:
+    """What besides its bytes decides an image's pixels."""
+    return " ".join(map(str, [DECODER_VERSION, *bands]))
+
+
+def image_maker(encoder: Encoder, bands: Bands = ()) -> Maker:
+    key, preprocessing = _key(encoder.fingerprint, f"image {_decoded(bands)}"), encoder.preprocessing
     return Maker(
         key, encoder.batch_size, lambda item: preprocessing.resize(item.at(preprocessing.size)), encoder.embed_images
     )
 
 
-PIXEL_STATISTICS = Maker(
-    _key(b"", f"looks {pixel_statistics.VERSION} {DECODER_VERSION}"), 128, pixel_statistics.measure, np.stack
-)
+def statistics_maker(bands: Bands) -> Maker:
+    key = _key(b"", f"looks {pixel_statistics.VERSION} {_decoded(bands)}")
+    return Maker(key, 128, pixel_statistics.measure, np.stack)
 
 
-def load_for_embedding(names: Sequence[str], compute: Compute) -> tuple[list[Encoder], list[Maker]]:
-    """The encoders, loaded and hashed side by side, and the makers of `PIXEL_STATISTICS` and of their features."""
+def load_for_embedding(names: Sequence[str], compute: Compute, bands: Bands) -> tuple[list[Encoder], list[Maker]]:
+    """The encoders, loaded and hashed side by side, and the makers of the pixel statistics and of their features."""
 
     def load(name: str) -> tuple[Encoder, Maker]:
-        return (encoder := load_encoder(name, compute)), image_maker(encoder)
+        return (encoder := load_encoder(name, compute)), image_maker(encoder, bands)
 
     encoders, makers = zip(*ordered_map(load, names), strict=True)
-    return list(encoders), [PIXEL_STATISTICS, *makers]
+    return list(encoders), [statistics_maker(bands), *makers]
 
 
 def prompt_digests(prompts: Sequence[Sequence[str]]) -> list[bytes]:

@@ -87,13 +87,13 @@ function schemaField(name, property, { inherited, values }) {
 }
 
 /**
- * Fields for a schema's properties, `without` some. They start with `values`, and `inherited` ones hold where they are
- * blank. `read()` gives all that is filled in, and `changes()` what was edited, with null for what was cleared.
+ * Fields for a schema's properties, `without` some or `only` some. They start with `values`, and `inherited` ones hold
+ * where they are blank. `read()` gives all that is filled in, and `changes()` what was edited, with null if cleared.
  */
-export async function schemaFields(name, { without = [], values = {}, inherited = {} } = {}) {
+export async function schemaFields(name, { without = [], only, values = {}, inherited = {} } = {}) {
   const { schemas } = (await openApi()).components;
   const fields = Object.entries(schemas[name].properties)
-    .filter(([key]) => !without.includes(key))
+    .filter(([key]) => !without.includes(key) && (!only || only.includes(key)))
     .map(([key, property]) => schemaField(key, property, { inherited, values }));
   const group = ([method, members]) => {
     const grid = h(

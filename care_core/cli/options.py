@@ -50,6 +50,11 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--labels", type=Path, default=None, metavar="FILE", help="A label table apart from the images.")
     special: dict[str, dict[str, Any]] = {
         "format": {"choices": get_args(Layout)},
+        "split_names": {"action": "extend", "nargs": "+", "metavar": "SPLIT"},
+        "unlabelled": {"action": "store_true"},
+        "class_depth": {"metavar": "N"},
+        "name_pattern": {"metavar": "PATTERN"},
+        "bands": {"action": "extend", "nargs": "+", "metavar": "N"},
         "class_names": {"action": "extend", "nargs": "+", "metavar": "NAME"},
     }
     for name, field in ReadOptions.model_fields.items():

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from care_core.errors import InputError, LimitError, some
 from care_core.schemas.reading import Change
 from care_core.schemas.resources import SPLITS, ClassCount, Split
 
+UNREAD = "which CARE does not read"
+MOST_DOUBTS = 3  # In one message.
 NOT_LABELS = "not an image, and not labels"
 
 
@@ -72,19 +74,24 @@ class Contents:
     notes: list[str]
     tables: list[dict[str, Any]]  # The user's own, kept in the pack to be handed back.
     documents: list[dict[str, Any]] = field(default_factory=list)  # Its other label files, for reading it again.
+    doubts: list[str] = field(default_factory=list)  # What looks like labels or splits, and was not read.
+
+    def without_lone_class(self) -> Contents:
+        """The one folder in which all the images lie is no class."""
+        if self.layout != "folders" or len(self.classes) != 1 or self.classes[0].count < len(self.images):
+            return self
+        return replace(self, images=[image._replace(label=None) for image in self.images], classes=[])
 
     def check(self, limits: Limits) -> None:
-        """Raises unless the dataset can be cleaned."""
+        """Raises unless the dataset can be cleaned, or has no labels and can be audited."""
         if not self.images:
-            reasons = Counter(skip.reason for skip in self.skipped).most_common(1)
-            cause = (
-                f"{len(self.skipped)} files were skipped, most because: {reasons[0][0]}" if reasons else "it is empty"
-            )
-            raise InputError(f"The dataset has no readable image: {cause}.")
+            raise InputError(f"The dataset has no readable image: {self._why_empty()}.")
+        if self.doubts:
+            raise InputError(" ".join(self.doubts[:MOST_DOUBTS]))
         if len(self.classes) > limits.max_classes:
             raise LimitError(f"{len(self.classes)} classes is past CARE_MAX_CLASSES ({limits.max_classes}).")
         trained = [item.name for item in self.classes if item.splits.get("train")]
-        if len(trained) < 2:
+        if len(trained) < 2 and (self.classes or self.tables):
             if len(self.classes) > 1:
                 fix = "The other classes are only in validation or test: move some of their images to train."
             elif self.layout == "folders":
@@ -99,6 +106,14 @@ class Contents:
                 f"Cleaning needs at least two classes with training images, and the dataset has "
                 f"{f'only {some(trained)}' if trained else 'none'}.{causes} {fix}"
             )
+
+    def _why_empty(self) -> str:
+        reasons = Counter(skip.reason for skip in self.skipped)
+        if not reasons:
+            return "it is empty"
+        reason = max(reasons, key=lambda reason: (UNREAD in reason, reasons[reason]))
+        example = next(skip.file for skip in self.skipped if skip.reason == reason)
+        return f"{len(self.skipped)} files were skipped, such as {example!r}: {reason}"
 
 
 def count_classes(images: Iterable[Entry], first: Sequence[str] = ()) -> list[ClassCount]:

@@ -1,21 +1,18 @@
 """A table of people's decisions, whose rows name a dataset's images as those of a label table do."""
 
-import io
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, get_args
 
-from care_core.datasets import tables
 from care_core.datasets.archives.members import Member
-from care_core.datasets.archives.streams import scratch_file
-from care_core.datasets.contents import Earlier, Entry, storable
+from care_core.datasets.contents import Entry, storable
 from care_core.datasets.layout.columns import column_named, find_columns
 from care_core.datasets.layout.listing import MAX_LABEL_LENGTH
 from care_core.datasets.limits import Limits
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, NotLabelsError
-from care_core.datasets.scanning.scan import Scan
 from care_core.datasets.tables import headings
-from care_core.datasets.tables.base import cell_at, text_of
+from care_core.datasets.tables.base import Table, cell_at, text_of
+from care_core.datasets.tables.lone import lone_table
 from care_core.errors import InputError, some
 from care_core.schemas.reading import ReadOptions
 from care_core.schemas.review import Verdict
@@ -30,22 +27,15 @@ class DecidedRow(NamedTuple):
 
 
 def read_decisions(table: Member, items: Sequence[Entry], limits: Limits, options: ReadOptions) -> list[DecidedRow]:
-    with scratch_file() as spool:
-        scan = Scan(limits, options, io.BytesIO(), spool, Earlier(items))
-        scan.take_earlier([])
-        try:
-            rows = list(_rows(scan.upload(table), Context(scan)))
-        except NotLabelsError as error:
-            raise InputError(f"{table.path!r} cannot be read as decisions: {error}.") from None
+    with lone_table(table, "decisions", items, limits, options) as opened:
+        rows = list(_rows(*opened))
     first: dict[str, DecidedRow] = {}
     if twice := {row.file for row in rows if first.setdefault(row.file, row) != row}:
         raise InputError(f"{table.path!r} has rows that disagree on {some(twice)}. Keep one for each image.")
     return list(first.values())
 
 
-def _rows(document: Document, context: Context) -> Iterator[DecidedRow]:
-    if not (table := tables.read(document, context)):
-        raise NotLabelsError("its format is unknown. A table can be .csv, .xlsx, .jsonl or .parquet")
+def _rows(table: Table, document: Document, context: Context) -> Iterator[DecidedRow]:
     plain = list(map(headings.plain, table.columns))
     if not context.options.file_column and "file" in plain:
         table.file = plain.index("file")

@@ -8,12 +8,15 @@ from care_core.datasets.archives.members import Member
 from care_core.datasets.archives.streams import scratch_file
 from care_core.datasets.contents import Contents, Earlier, Entry, Skipped, Unmatched, count_classes, storable
 from care_core.datasets.exporting import stored_tables
+from care_core.datasets.images.decoding import NOT_AN_IMAGE
 from care_core.datasets.layout.assignment import Assignment
 from care_core.datasets.layout.discovery import discover
+from care_core.datasets.layout.unexplained import doubts
 from care_core.datasets.limits import Limits
+from care_core.datasets.scanning import unread
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
-from care_core.datasets.scanning.scan import NOT_AN_IMAGE, Scan
+from care_core.datasets.scanning.scan import Scan
 from care_core.schemas.reading import ReadOptions
 
 __all__ = ["Contents", "Entry", "Skipped", "Unmatched", "ingest"]
@@ -49,7 +52,9 @@ def ingest(
         listings = discover(context, formats.readers(), uploaded) if scan.images else []
         assignment = Assignment(context, listings)
         images = list(assignment.updated() if earlier.change.kind == "labels" else assignment.entries())
-        root = assignment.root
+        root, unexplained = assignment.root, doubts(context, assignment, images)
+        if not scan.images:
+            context.reasons |= {path: unread.without_images(one.head()) for path, one in scan.documents.items()}
         tables = [
             stored_tables.keep(one, scan, images, root) for one in assignment.labelled if one.layout != "webdataset"
         ]
@@ -65,6 +70,10 @@ def ingest(
     unmatched = [row for listing in listings for row in sorted(listing.unmatched, key=lambda row: row.row or 0)]
     largest = max(assignment.labelled or listings, key=lambda listing: len(listing.lines), default=None)
     notes = list(dict.fromkeys(context.notes))
+    notes += [
+        f"{count:,} images have {bands} bands. Blue, green and red each show a third of them. To choose, give bands."
+        for bands, count in sorted(scan.open_bands.items())
+    ]
     return Contents(
         root,
         images,
@@ -77,4 +86,5 @@ def ingest(
         + [f"And {len(notes) - MAX_NOTES:,} more."] * (len(notes) > MAX_NOTES),
         tables,
         kept,
+        [storable(doubt) for doubt in dict.fromkeys(unexplained)],
     )

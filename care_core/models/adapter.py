@@ -38,7 +38,7 @@ class Predictions:
 class Adapter:
     def __init__(self, weights: Weights, compute: Compute, encoders: Sequence[str] | None = None) -> None:
         self.description, self._tensors = weights
-        self.classes = self.description.classes
+        self.classes, self.bands = self.description.classes, self.description.bands
         self.encoders = load_backbones(weights, compute, encoders)
 
     def predict(self, images: Source | Iterable[Source]) -> Predictions:
@@ -50,7 +50,7 @@ class Adapter:
         """The same, a batch at a time, in flat memory."""
 
         def shrink(numbered: tuple[int, Source]) -> list[NDArray[np.uint8]]:
-            return _resized(self.encoders, *numbered, max_pixels)
+            return _resized(self.encoders, *numbered, max_pixels, self.bands)
 
         def embed(batch: Sequence[list[NDArray[np.uint8]]]) -> list[Vectors]:
             return [encoder.embed_images([each[own] for each in batch]) for own, encoder in enumerate(self.encoders)]
@@ -103,13 +103,15 @@ def _detached(image: Source) -> Source:
         raise UnreadableImageError(f"A PIL image cannot be read: {error}.") from None
 
 
-def _resized(encoders: list[Encoder], position: int, image: Source, max_pixels: int) -> list[NDArray[np.uint8]]:
+def _resized(
+    encoders: list[Encoder], position: int, image: Source, max_pixels: int, bands: list[int]
+) -> list[NDArray[np.uint8]]:
     steps = [encoder.preprocessing for encoder in encoders]
     if isinstance(image, Image.Image):
         return [step.resize(image) for step in steps]
     try:
         data = image if isinstance(image, bytes) else Path(image).read_bytes()
-        return [step.resize(decode(data, step.size, max_pixels)) for step in steps]
+        return [step.resize(decode(data, step.size, max_pixels, bands)) for step in steps]
     except (UnreadableImageError, OSError) as error:
         name = position if isinstance(image, bytes) else repr(os.fspath(image))
         raise UnreadableImageError(f"Image {name} cannot be read: {error}.") from None

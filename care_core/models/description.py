@@ -36,6 +36,7 @@ class Description(BaseModel):
     dims: list[PositiveInt]
     preprocessing: list[Preprocessing]
     checksums: list[str]
+    bands: list[PositiveInt] = []  # Of a TIFF, where the dataset was read with some.
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -68,6 +69,6 @@ class Description(BaseModel):
             raise InputError(f"its metadata is damaged ({cause}). Download it again.") from None
 
     def metadata(self) -> dict[str, str]:
-        facts = self.model_dump(exclude={"tuning"})
+        facts = self.model_dump(exclude={"tuning"}, exclude_defaults=True)
         plain = {"format": FORMAT, "format_version": str(VERSION), "tuning": self.tuning}
         return plain | {name: json.dumps(fact) for name, fact in facts.items()}

@@ -22,6 +22,7 @@ FORMATS = (
     Format("roboflow", "file"),
     Format("label-studio", "file", "label-studio.json", "Label Studio", "Tasks to import."),
     Format("fiftyone", "file", "fiftyone.zip", "FiftyOne", "A classification dataset."),
+    Format("coco", "file"),
     Format("cvat", "file", "cvat.zip", "CVAT", "Annotations to import."),
     Format("imagefolder", "file", "imagefolder.zip", "Hugging Face imagefolder", "The images with their metadata."),
     Format("lists", "file"),

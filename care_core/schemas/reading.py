@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
 from care_core.schemas.formats import Layout
 from care_core.schemas.options import Options
+from care_core.schemas.resources import Split
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
 FileName = Annotated[str, StringConstraints(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
@@ -20,6 +21,18 @@ def _known_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+def _has_label(pattern: str) -> str:
+    if pattern.count("{label}") != 1 or pattern.count("*") > 10:
+        raise ValueError("a pattern needs one {label} and at most ten *, as in {label}_*.jpg")
+    return pattern
+
+
+def _grey_or_colour(bands: list[int]) -> list[int]:
+    if len(bands) not in (0, 1, 3):
+        raise ValueError("give three bands, for red, green and blue, or one for grey")
+    return bands
+
+
 class ReadOptions(Options):
     """Each settles something that a dataset may leave ambiguous. They are form fields, keywords and flags."""
 
@@ -30,8 +43,19 @@ class ReadOptions(Options):
     verified_column: Name | None = Field(None, description="The table's column that marks labels known to be right.")
     group_column: Name | None = Field(None, description="The table's column that names each image's group.")
     class_names: list[Name] = Field([], description="The names of the classes 0, 1, 2 and so on.")
+    split_names: list[Split] = Field([], description="The splits that 0, 1, 2 and so on stand for in the split column.")
+    class_depth: int | None = Field(
+        None, ge=0, le=20, description="Which folder below the split is the class: 1 for the first. 0 takes them all."
+    )
+    name_pattern: Annotated[Name, AfterValidator(_has_label)] | None = Field(
+        None, description="Where a file's name holds its label, as in {label}_*.jpg. A * stands for any text."
+    )
+    unlabelled: bool = Field(False, description="Read no labels, so that the images are only audited.")
+    bands: Annotated[list[Annotated[int, Field(ge=1, le=65535)]], AfterValidator(_grey_or_colour)] = Field(
+        [], description="The bands of a TIFF to show, counted from 1: red, green and blue, or one for grey."
+    )
     encoding: Annotated[Name, AfterValidator(_known_encoding)] | None = Field(
-        None, description="The encoding of tables that are not Unicode, where it is not Windows-1252."
+        None, description="The encoding of tables that are not Unicode, such as cp1251 or gbk."
     )
 
 
@@ -40,10 +64,15 @@ class ReadAgain(ReadOptions):
 
     table_upload: Name | None = Field(None, description="The id of a finished upload that holds a label table.")
 
-    @field_validator("class_names", mode="before")
+    @field_validator("class_names", "split_names", "bands", mode="before")
     @classmethod
     def _removed(cls, names: object) -> object:
         return [] if names is None else names
+
+    @field_validator("unlabelled", mode="before")
+    @classmethod
+    def _unset(cls, flag: object) -> object:
+        return False if flag is None else flag
 
 
 class Change(Options):

@@ -21,8 +21,9 @@ def run(lease: work.Lease[Assist], reporter: Reporter) -> None:
         images = contents.entries(session, dataset.id)
     compute = choose(store.settings.device, store.settings.precision)
     if str(compute) == assist.compute and (job.status, job.token) == ("running", assist.job_token):
-        _, makers = load_for_embedding(config.encoder_names, compute)
-        for position in embed_shards(store, job.id, assist.job_token, makers, images, ImageReader(store, dataset)):
+        reader = ImageReader(store, dataset)
+        _, makers = load_for_embedding(config.encoder_names, compute, reader.bands)
+        for position in embed_shards(store, job.id, assist.job_token, makers, images, reader):
             reporter(position / len(images))
     with lease.write() as (_, assist):
         work.finish(assist, "succeeded")

@@ -42,7 +42,8 @@ def run(state: JobState) -> None:
 def _setup(state: JobState) -> Setup:
     if state.config.tuning == "head":
         return Setup(state.config)
-    pixels = Pixels(state.encoders[0], lambda row, side: decode(state.reader(state.items[row]), side))
+    read = state.reader
+    pixels = Pixels(state.encoders[0], lambda row, side: decode(read(state.items[row]), side, bands=read.bands))
     return Setup(state.config, pixels=pixels, checkpoints=JobCheckpoints(state.lease, _inputs_hash(state)))
 
 

@@ -10,13 +10,13 @@ from care_core.service.db.tables import Prompt
 from care_core.service.queue import shards
 from care_core.tensors.views import Features
 from worker.embedding import (
-    PIXEL_STATISTICS,
     Maker,
     embed_classes,
     fill,
     load_for_embedding,
     pictures,
     prompt_digests,
+    statistics_maker,
     vectors,
 )
 from worker.sharing import embed_shards
@@ -27,9 +27,9 @@ def load_weights(state: JobState) -> None:
     """A stage of its own, since a first job downloads them."""
     store, digests = state.lease.store, [item.digest for item in state.items]
     # Whether the images are new can be told without an encoder, so the other workers load theirs meanwhile.
-    if len(PIXEL_STATISTICS.missing(store.feature_db, digests)) > store.settings.small_job_images:
+    if len(statistics_maker(state.reader.bands).missing(store.feature_db, digests)) > store.settings.small_job_images:
         shards.call_for_help(state.lease, str(state.compute))
-    state.encoders, state.makers = load_for_embedding(state.config.encoder_names, state.compute)
+    state.encoders, state.makers = load_for_embedding(state.config.encoder_names, state.compute, state.reader.bands)
     if state.config.tuning == "adaptformer":
         find_blocks(state.encoders[0])  # Refuses another kind of model before any time is spent.
 
@@ -38,7 +38,7 @@ def run(state: JobState) -> None:
     cache, few, makers = state.lease.store.feature_db, state.lease.store.settings.small_job_images, state.makers
     digests, read = [item.digest for item in state.items], pictures(state.reader, state.items)
     unembedded = set().union(*(maker.missing(cache, digests) for maker in makers[1:]))
-    state.embedded, missing = len(unembedded), unembedded | PIXEL_STATISTICS.missing(cache, digests)
+    state.embedded, missing = len(unembedded), unembedded | makers[0].missing(cache, digests)
     if len(missing) > few:
         _share_out(state, makers, [position for position, digest in enumerate(digests) if digest in missing])
         fill(cache, makers, digests, read)  # What a helper that died left undone.

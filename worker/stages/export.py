@@ -42,7 +42,9 @@ def _save_files(state: JobState, job: Job, probabilities: Probabilities) -> None
     checksums = {encoder.name: encoder.checksum for encoder in state.encoders}
     counts = [item.count_after for item in state.report.classes]
     with blobs.create(job.adapter_key) as stream:
-        stream.write(state.model.serialise(classes, preprocessing, counts, checksums, state.config.class_map))
+        stream.write(
+            state.model.serialise(classes, preprocessing, counts, checksums, state.config.class_map, state.reader.bands)
+        )
     with blobs.create(job.probabilities_key) as stream:
         for page in probabilities.pages():
             stream.write(page.cpu().numpy().astype("<f4").tobytes())

@@ -33,6 +33,8 @@ def run(lease: work.Lease[Dataset], reporter: Reporter) -> None:
             reporter(fraction)
 
         found = source.read(store.settings, pack, options, table, progress, earlier)
+    if not (dataset.batch or earlier.classes):
+        found = found.without_lone_class()
     size = store.blobs.size(pack_key)
 
     with lease.write() as (session, dataset):

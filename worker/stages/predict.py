@@ -31,7 +31,8 @@ def run(lease: work.Lease[Prediction], reporter: Reporter) -> None:
     adapter = Adapter(stored_weights(store, job_id), choose(store.settings.device, store.settings.precision))
     batch, reader = PredictionRows(adapter.classes, adapter.description.class_map), ImageReader(store, dataset)
     images = batch.unwrapped(images, str(dataset.layout))
-    makers = [image_maker(encoder) for encoder in adapter.encoders]
+    reader.bands = reader.bands or adapter.description.bands
+    makers = [image_maker(encoder, reader.bands) for encoder in adapter.encoders]
     digests = [image.digest for image in images]
     fill(store.feature_db, makers, digests, pictures(reader, images), lambda made, total: reporter(made / total))
 

@@ -42,9 +42,7 @@ export const showKeys = () =>
 
 export async function showImport(path) {
   const [table, newClasses] = [h("input", { type: "file", required: true }), h("input", { type: "checkbox" })];
-  const options = await readingFields({
-    without: ["format", "split_column", "verified_column", "group_column", "class_names"],
-  });
+  const options = await readingFields({ only: ["file_column", "label_column", "encoding"] });
 
   async function submit() {
     await settled();

@@ -25,7 +25,7 @@ from care_core.reports.predictions import PredictionRows
 from care_core.schemas.reading import ReadOptions
 from care_core.service.settings import Settings
 
-DATASET_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".parquet")
+DATASET_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".parquet", ".npz", ".arrow")
 
 
 class Part(NamedTuple):
@@ -39,9 +39,10 @@ def run(args: argparse.Namespace) -> None:
     output = Output(args.overwrite, (args.adapter, args.labels, *args.paths))
     _check_paths(args, output)
     adapter = load_adapter(args.adapter, encoders=args.encoders, device=settings.device, precision=settings.precision)
+    adapter.bands = options.bands = options.bands or adapter.bands
     batch = PredictionRows(adapter.classes, adapter.description.class_map)
     with ExitStack() as stack:
-        parts = [_loose([path for path in args.paths if not _is_dataset(path)], settings)]
+        parts = [_loose([path for path in args.paths if not _is_dataset(path)], settings, options.bands)]
         for path in filter(_is_dataset, args.paths):
             scratch = args.out.parent if args.out else None
             try:
@@ -87,10 +88,10 @@ def _is_dataset(path: Path) -> bool:
     return path.is_dir() or path.suffix.lower() in DATASET_SUFFIXES
 
 
-def _loose(paths: Sequence[Path], limits: Limits) -> Part:
+def _loose(paths: Sequence[Path], limits: Limits, bands: list[int]) -> Part:
     """Files named one by one have no label. They are read as numbers, so that their folders suggest none."""
     numbered = {f"{number:09}": path for number, path in enumerate(paths)}
-    contents = loose(numbered).read(limits, io.BytesIO(), ReadOptions(format="folders"))
+    contents = loose(numbered).read(limits, io.BytesIO(), ReadOptions(format="folders", bands=bands))
     return Part(
         [(_text(numbered[image.file]), image) for image in contents.images],
         [Skipped(_text(numbered[file]), reason) for file, reason in contents.skipped],

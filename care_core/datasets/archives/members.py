@@ -20,6 +20,10 @@ from care_core.datasets.archives.zip_directory import ZipDirectory
 from care_core.datasets.limits import DEFAULT_LIMITS, Limits
 from care_core.errors import InputError
 
+_FIRST_IS_ARRAY = re.compile(rb"PK\x03\x04.{26}[^/\0]+\.npy\x01\0", re.DOTALL)  # With the zip64 field that NumPy adds.
+# Other files that come alone. Most are not read, but the scan says what each is.
+_LONE = r"(\.(arrow|mat|pkl|pickle|h5|hdf5|npy|tfrecords?|7z|rar|csv)|-ubyte(\.gz)?)\Z"
+_LONE_STARTS = (b"MATLAB", b"\x89HDF", b"\x93NUMPY")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, tarfile.TarError, EOFError, OSError)
 
 
@@ -87,15 +91,16 @@ def _open_regular(path: str) -> IO[bytes]:
 
 
 def file_members(stream: IO[bytes], name: str, limits: Limits) -> Iterator[Member]:
-    """Every file of a zip or a tar (plain, gzip, bzip2 or xz), or a lone Parquet file or image, by its content."""
+    """Every file of a zip or a tar (plain, gzip, bzip2 or xz), or a lone file such as a Parquet file or an image."""
     from care_core.datasets.images.decoding import is_image  # The client packs folders without Pillow.
 
     read_at, size = reading_at(stream), stream.seek(0, io.SEEK_END)
     head, name = read_at(0, tarfile.BLOCKSIZE), re.split(r"[/\\]", name)[-1].lstrip(".") or "upload"
     is_tar = head[257:262] == b"ustar"  # A tar starts with a file's name, which may look like any signature.
-    if not is_tar and (head.startswith(b"PAR1") or is_image(head)):
-        if head.startswith(b"PAR1") and not name.lower().endswith(".parquet"):
-            name += ".parquet"
+    ending = ".parquet" if head.startswith(b"PAR1") else ".npz" if _FIRST_IS_ARRAY.match(head) else ""
+    is_named = not head.startswith(b"PK") and re.search(_LONE, name, re.IGNORECASE)
+    if not is_tar and (ending or is_named or is_image(head) or head.startswith(_LONE_STARTS)):
+        name += "" if name.lower().endswith(ending) else ending
         yield Member(name, size, 0, partial(window, read_at, 0, size), size, seekable=True)
         return
     try:

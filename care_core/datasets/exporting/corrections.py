@@ -7,6 +7,7 @@ from typing import Any
 from care_core.datasets.exporting.stored_tables import Link, StoredTable
 from care_core.datasets.layout.class_names import WHOLE_NUMBER, number_of
 from care_core.datasets.tables.base import Cells, cell_at, text_of
+from care_core.datasets.tables.cells import labels_in, with_label
 from care_core.datasets.tables.labels_csv import escape
 
 
@@ -61,9 +62,11 @@ class Corrections:
             return dict.fromkeys(self._added, 0) if link else {}
         given = link and link.label
         if given and not self.names and (self.as_text or text_of(_only(old)) != given or escape(old) != old):
-            return {self._label: _like(old, self._value(given))}  # A stray spelling, or what a spreadsheet would run.
+            return {
+                self._label: with_label(old, self._value(given))
+            }  # A stray spelling, or what a spreadsheet would run.
         if self.as_text and _only(old) is not None and not isinstance(_only(old), str):
-            return {self._label: _like(old, None if file else text_of(_only(old)))}
+            return {self._label: with_label(old, None if file else text_of(_only(old)))}
         return {}
 
     def image(self) -> bytes | None:
@@ -75,7 +78,7 @@ class Corrections:
             return {column: int(name == label) for column, name in (self._hot | self._added).items()}
         value = self._value(label) if label else None
         twins = {column: values.get(text_of(value)) for column, values in self._twins.items()}
-        return {self._label: _like(old, value)} | twins
+        return {self._label: with_label(old, value)} | twins
 
     def _value(self, label: str) -> Any:
         if self.names:
@@ -94,9 +97,4 @@ def _numbered(names: Iterable[str], first: int) -> dict[int, str]:
 
 
 def _only(cell: Any) -> Any:
-    return (cell[0] if cell else None) if isinstance(cell, list) else cell
-
-
-def _like(old: Any, value: Any) -> Any:
-    """The value in a list, where the cell was one."""
-    return ([] if value is None else [value]) if isinstance(old, list) else value
+    return next(iter(labels_in(cell)), None)

@@ -23,8 +23,10 @@ def image_name(file: str, data: bytes) -> tuple[str, str]:
     """The stem and the ending of an image's own name. One that has no image's ending gets its format's."""
     name = file.rpartition("/")[2]
     stem = without_suffix(name)
-    suffix = name[len(stem) :] or "." + str(header(data).format).lower()
-    return safe(stem), {".mpo": ".jpg", ".jpeg2000": ".jp2"}.get(suffix, suffix)
+    if suffix := name[len(stem) :]:
+        return safe(stem), suffix
+    kind = str(header(data).format).lower()
+    return safe(stem), "." + {"mpo": "jpg", "jpeg2000": "jp2", "dicom": "dcm"}.get(kind, kind)
 
 
 class Names:

@@ -22,4 +22,5 @@ def write(name: ExportName, export: Export) -> File:
 
 
 def _module(name: str) -> Any:
-    return import_module(f"{__name__}.{name.replace('-', '_')}")
+    folder = "" if any(one.name == name and one.told_by for one in FORMATS) else "results."
+    return import_module(f"{__name__}.{folder}{name.replace('-', '_')}")

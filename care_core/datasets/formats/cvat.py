@@ -19,9 +19,9 @@ from care_core.datasets.archives.zip_stream import MEDIA_TYPE, zip_stream
 from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.exporting.names import Names, image_name, safe
 from care_core.datasets.images.decoding import header, without_suffix
-from care_core.datasets.scanning.class_folders import split_of
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document
+from care_core.datasets.scanning.splits import split_of
 from care_core.datasets.tables.base import Editor, Table
 from care_core.datasets.tables.rows import Row
 from care_core.errors import ConflictError, some

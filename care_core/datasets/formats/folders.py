@@ -6,7 +6,8 @@ from itertools import product
 from care_core.datasets.archives.zip_stream import MEDIA_TYPE, zip_stream
 from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.exporting.names import Names, image_name, safe
-from care_core.datasets.scanning.class_folders import MANIFEST, UNLABELLED_FOLDERS, split_of
+from care_core.datasets.scanning.class_folders import MANIFEST, UNLABELLED_FOLDERS
+from care_core.datasets.scanning.splits import split_of
 from care_core.datasets.tables.records import dump
 from care_core.schemas.formats import EXPORT_FILES
 

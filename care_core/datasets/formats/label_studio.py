@@ -4,6 +4,7 @@ An export holds tasks, with our suggestions as predictions.
 """
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
@@ -43,22 +44,41 @@ def _choices(task: dict[str, Any]) -> list[dict[str, Any]]:
     annotations = [one for one in task.get("annotations") or [] if not one.get("was_cancelled")]
     annotations = [one for one in annotations if one.get("ground_truth")] or annotations
     results = (result for one in annotations for result in one.get("result") or [])
-    return [result for result in results if "choices" in (result.get("value") or {})]
+    return [result for result in results if {"choices", "taxonomy"} & set(result.get("value") or ())]
+
+
+def _class_of(path: list[str], taxonomy: dict[str, list[str]]) -> str:
+    return path[-1] if taxonomy.get(path[-1]) == path else " / ".join(path)
+
+
+def _taxonomies(results: list[dict[str, Any]]) -> dict[str, dict[str, list[str]]]:
+    """For each control, the path of each class. A class is named by its leaf, unless another path ends alike."""
+    paths: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+    for result in results:
+        for path in filter(None, result["value"].get("taxonomy", [])):
+            paths[str(result.get("from_name", "choice"))].add(tuple(path))
+    leaves = {control: Counter(path[-1] for path in own) for control, own in paths.items()}
+    return {
+        control: {path[-1] if leaves[control][path[-1]] == 1 else " / ".join(path): list(path) for path in sorted(own)}
+        for control, own in paths.items()
+    }
 
 
 def _cells(task: dict[str, Any], form: dict[str, Any]) -> list[Any]:
     chosen: dict[str, list[Any]] = {control: [] for control in form["controls"]}
     for result in _choices(task):
-        chosen[str(result.get("from_name", "choice"))] += result["value"]["choices"]
+        own, value = chosen[control := str(result.get("from_name", "choice"))], result["value"]
+        names = form.get("taxonomies", {}).get(control, {})
+        own += value.get("choices") or (_class_of(path, names) for path in value.get("taxonomy", []) if path)
     return [*chosen.values(), *map(task["data"].get, form["data"])]
 
 
 def _from_tasks(tasks: list[Any], codec: str) -> Table:
     try:
-        results = (result for task in tasks for result in _choices(task))
+        results = [result for task in tasks for result in _choices(task)]
         controls = {str(one.get("from_name", "choice")): str(one.get("to_name", "image")) for one in results}
         data = list(dict.fromkeys(key for task in tasks for key in task["data"]))
-        form = {"codec": codec, "controls": controls, "data": data}
+        form = {"codec": codec, "controls": controls, "data": data, "taxonomies": _taxonomies(results)}
         cells = [_cells(task, form) for task in tasks]
     except (AttributeError, KeyError, TypeError) as error:
         raise DamagedError(f"it is not a whole Label Studio export ({error!r})") from None
@@ -69,8 +89,12 @@ def _from_tasks(tasks: list[Any], codec: str) -> Table:
     return Table([*controls, *data], rows, form, labels=list(range(len(controls))), exact=True)
 
 
-def choice(control: str, target: str, label: str) -> dict[str, Any]:
-    return {"from_name": control, "to_name": target, "type": "choices", "value": {"choices": [label]}}
+def _result(form: dict[str, Any], control: str, labels: list[str]) -> dict[str, Any]:
+    """In the terms of the project that `form` describes."""
+    result = {"from_name": control, "to_name": form.get("controls", {}).get(control, "image")}
+    if (paths := form.get("taxonomies", {}).get(control)) is None:
+        return result | {"type": "choices", "value": {"choices": labels}}
+    return result | {"type": "taxonomy", "value": {"taxonomy": [paths.get(label, [label]) for label in labels]}}
 
 
 def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterator[bytes]:
@@ -86,9 +110,9 @@ def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterato
                     one for one in _choices(task) if one.get("from_name", "choice") == controls[column][0]
                 ]:
                     for result in results:
-                        result["value"]["choices"] = labels
+                        result["value"] |= _result(form, controls[column][0], labels)["value"]
                 elif labels:
-                    added = {"result": [choice(*controls[column], labels[0])]}
+                    added = {"result": [_result(form, controls[column][0], labels)]}
                     task["annotations"] = [*(task.get("annotations") or []), added]
             yield task
 
@@ -98,18 +122,18 @@ def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterato
 def write(export: Export) -> File:
     def tasks() -> Iterator[dict[str, Any]]:
         # A dataset from Label Studio keeps its images' addresses and its project's names, so that the tasks fit it.
-        field, control, target, addresses = "image", "choice", "image", dict[str | None, str]()
+        field, control, form, addresses = "image", "choice", {}, dict[str | None, str]()
         for table in export.tables():
             if table.layout == "label-studio":
                 key, links = table.key()
                 field, control = key["file_heading"], key["heading"] or control
-                target = key["form"].get("controls", {}).get(control, target)
+                form = key["form"]
                 addresses |= {link.file: link.name for link in links}
         for row in export.kept():
             address = addresses.get(row.file) or f"/data/local-files/?d={quote(row.file)}"
             data = {"file": row.file, "split": row.split, "given_label": row.given_label, "action": row.action}
             label, score = (row.label, 1.0) if row.decision else (row.suggested_label, row.confidence)
-            result = [choice(control, target, label)] if label else []
+            result = [_result(form, control, [label])] if label else []
             yield {
                 "data": data | {field: address},
                 "predictions": [{"model_version": "care", "score": score, "result": result}],

@@ -1,61 +1,87 @@
 """Text lists of `path number`, as ImageNet-LT, WebVision and Clothing1M have. A list of paths alone gives a split."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from string import whitespace
 from typing import Any
 
 from care_core.datasets.images import decoding
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
-from care_core.datasets.tables.base import Editor, Rows, Table, text_of
+from care_core.datasets.scanning.splits import only_split
+from care_core.datasets.tables.base import PADDING, Editor, Rows, Table, text_of
 from care_core.datasets.tables.delimited import encoder, lines
 from care_core.datasets.tables.headings import SAMPLE_ROWS
 
 _NUMBERS = re.compile(r"-?\d+(\s+-?\d+)*")
+_NUMBER = re.compile(r"-?[\d.]+")
 _ENDING = re.compile(rf"\.({'|'.join(sorted(decoding.SUFFIXES))})(?=\s|\Z)", re.IGNORECASE)
 
 
-def _parse(line: str) -> tuple[str, str]:
-    """A line's path, which may hold spaces, and what follows it."""
+def _parse(line: str, first: bool = False) -> tuple[str, str]:
+    """A line's path and what follows it. The path may hold spaces, unless it is the `first` word."""
+    line = line.rstrip(PADDING + whitespace)
+    if first:
+        path, *rest = line.split(maxsplit=1) or [""]
+        return path, "".join(rest)
     if ending := _ENDING.search(line):
         return line[: ending.end()].strip(), line[ending.end() :].strip()
     words = line.strip().rsplit(maxsplit=1)
     return (words[0], words[1]) if len(words) == 2 and _NUMBERS.fullmatch(words[1]) else (line.strip(), "")
 
 
-def _cells(line: str) -> list[Any]:
-    path, rest = _parse(line)
+def _cells(line: str, first: bool) -> list[Any]:
+    path, rest = _parse(line, first)
     return [path, rest.split() if _NUMBERS.fullmatch(rest) and " " in rest else rest]
 
 
 def read(document: Document, context: Context) -> Table | None:
-    forced = context.options.format == "lists"
     if document.suffix not in ("txt", "lst", "list"):
         return None
-    codec = context.text(document)[1]
+    codec, forced = context.text(document)[1], context.options.format == "lists"
+
+    def numbered() -> Iterator[tuple[int, str]]:
+        return (pair for pair in enumerate(lines(document, codec), start=1) if not pair[1].startswith("#"))
+
+    def named(paths: Iterable[str]) -> int:
+        return sum(context.names_image(path, document) for path in paths)
+
+    sample = [line for _, line in islice(numbered(), SAMPLE_ROWS) if line.strip(PADDING + whitespace)]
+    paths, starts = ([_parse(line, first)[0] for line in sample] for first in (False, True))
+    first = named(starts) > named(paths)
+    if sample and not forced:
+        fits = named(starts[:1]) if first else named(paths) or all(map(_ENDING.search, paths))
+        if not fits or _has_columns([_parse(line, first) for line in sample], first, context):
+            return None
 
     def rows() -> Rows:
-        numbered = enumerate(lines(document, codec), start=1)
-        return ((number, _cells(line)) for number, line in numbered if not line.startswith("#"))
+        return ((number, _cells(line, first)) for number, line in numbered())
 
-    sample = [cells for _, cells in islice(rows(), SAMPLE_ROWS) if cells[0]]
-    if not forced and sample:
-        is_table = any("\t" in text_of(label) for _, label in sample) or "\t" in sample[0][0]
-        plain_paths = all(_ENDING.search(path) for path, _ in sample)
-        if is_table or not (plain_paths or any(context.names_image(path, document) for path, _ in sample)):
-            return None
     labels = [1] if any(label for _, (_, label) in rows()) else []
-    return Table(["file", "label"], rows, {"codec": codec}, file=0, labels=labels, numbered=True)
+    return Table(["file", "label"], rows, {"codec": codec, "first": first}, file=0, labels=labels, numbered=True)
+
+
+def _has_columns(sample: list[tuple[str, str]], first: bool, context: Context) -> bool:
+    """Whether more than one label follows each path. Names with spaces seldom all have as many words."""
+    if "\t" in sample[0][0] or any("\t" in rest for _, rest in sample):
+        return True
+    rests = [rest.split() for _, rest in sample]
+    if len(set(map(len, rests))) > 1 or len(rests[0]) < 2:
+        return False
+    columns = list(zip(*rests, strict=True))
+    has_split = any(all(map(only_split, column)) for column in columns)
+    are_numbers = [all(map(_NUMBER.fullmatch, column)) for column in columns]
+    return has_split or bool(context.options.label_column) or (sum(are_numbers) > 1 and (first or not all(are_numbers)))
 
 
 def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterator[bytes]:
-    encode = encoder(form["codec"]).encode
+    encode, first = encoder(form["codec"]).encode, form.get("first", False)
     for number, line in enumerate(lines(document, form["codec"]), start=1):
-        if (changes := editor.edit(number, _cells(line))) is None:
+        if (changes := editor.edit(number, _cells(line, first))) is None:
             continue
         if 1 in changes:
-            body, (path, _) = line.rstrip("\r\n"), _parse(line)
+            body, (path, _) = line.rstrip("\r\n"), _parse(line, first)
             gap = "\t" if "\t" in body else " "
             line = f"{path}{gap}{' '.join(text_of(changes[1]).split())}".rstrip() + line[len(body) :]
         yield encode(line)

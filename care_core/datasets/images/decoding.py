@@ -10,16 +10,20 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 from pillow_heif import register_heif_opener
 
+from care_core.datasets.images.dicom import dicom, is_dicom
+from care_core.datasets.images.rasters import Bands, Raster, as_picture
+from care_core.datasets.images.tiff import deep_png, deep_tiff
 from care_core.errors import UnreadableImageError
 
 # Part of every cached feature's key: raise it when `decode` starts to give other pixels.
-DECODER_VERSION = 1
+DECODER_VERSION = 2
 # Pillow knows more formats, but some of them (EPS) run outside programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM", "JPEG2000")
 # File name endings, of those formats and of others that tables may name.
-SUFFIXES = frozenset("jpg jpeg jpe jfif png webp tif tiff bmp gif avif heic heif ppm pgm pbm jp2 j2k dcm".split())  # noqa: SIM905
+SUFFIXES = frozenset("jpg jpeg jpe jfif png webp tif tiff bmp gif avif heic heif ppm pgm pbm jp2 j2k dcm dicom".split())  # noqa: SIM905
 # In a JPEG's scan, any marker but a restart ends the pixels.
 MARKER, END_OF_IMAGE = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]"), b"\xff\xd9"
+NOT_AN_IMAGE = "not an image in a supported format"
 LEAST_EMPTIED = 2**14  # Bytes. A smaller file is decoded sooner than its header is read twice.
 
 register_heif_opener()
@@ -29,7 +33,8 @@ warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")  # Broken EXIF
 def is_image(head: bytes) -> bool:
     """Whether a file's first bytes are the signature of a supported format."""
     Image.init()
-    return any((accepts := Image.OPEN[name][1]) and accepts(head[:16]) for name in FORMATS if name in Image.OPEN)
+    tests = (Image.OPEN[name][1] for name in FORMATS if name in Image.OPEN)
+    return is_dicom(head) or any(accepts and accepts(head[:16]) for accepts in tests)
 
 
 def without_suffix(name: str) -> str:
@@ -38,35 +43,41 @@ def without_suffix(name: str) -> str:
     return stem if dot and suffix.lower() in SUFFIXES else name
 
 
-def header(data: bytes) -> Image.Image:
+def header(data: bytes, bands: Bands = ()) -> Image.Image | Raster:
     """The image unread, for its format and its size."""
-    return Image.open(io.BytesIO(data), formats=FORMATS)
+    return dicom(data) or deep_tiff(data, bands) or deep_png(data) or Image.open(io.BytesIO(data), formats=FORMATS)
 
 
-def decode(data: bytes, side: int, max_pixels: int | None = None) -> Image.Image:
+def decode(data: bytes, side: int, max_pixels: int | None = None, bands: Bands = ()) -> Image.Image:
     """An upright RGB image. A large JPEG is decoded at a reduced scale that keeps both sides at `side` or more."""
+    return _decode(data, side, max_pixels, bands)[0]
+
+
+def check(data: bytes, max_pixels: int, bands: Bands = ()) -> int:
+    """Raises where `decode` would, in a fraction of its time. Returns `Raster.bands`, which is 0 for most images."""
+    return _decode(_emptied(data), 1, max_pixels, bands)[1]
+
+
+def _decode(data: bytes, side: int, max_pixels: int | None, bands: Bands) -> tuple[Image.Image, int]:
     if not data:
         raise UnreadableImageError("the file is empty")
     try:
-        image = header(data)
-        if max_pixels and image.width * image.height > max_pixels:
-            raise UnreadableImageError(f"{image.width} by {image.height} pixels is past CARE_MAX_PIXELS ({max_pixels})")
+        unread = header(data, bands)
+        if max_pixels and (width := unread.width) * (height := unread.height) > max_pixels:
+            raise UnreadableImageError(f"{width} by {height} pixels is past CARE_MAX_PIXELS ({max_pixels})")
+        image, open_bands = (unread.show(), unread.bands) if isinstance(unread, Raster) else (unread, 0)
         image.draft("RGB", (side, side))
         image.load()
         with contextlib.suppress(Exception):  # Broken EXIF on a good image: show it as stored.
             ImageOps.exif_transpose(image, in_place=True)
-        return to_rgb(image)
+        return to_rgb(image), open_bands
     except UnreadableImageError:
         raise
     except UnidentifiedImageError:
-        raise UnreadableImageError("not an image in a supported format") from None
-    except Exception as error:  # Pillow's decoders raise many types on damaged data.
-        raise UnreadableImageError(f"the image is damaged or cut short ({error})") from None
-
-
-def check(data: bytes, max_pixels: int) -> None:
-    """Raises where `decode` would, in a fraction of its time."""
-    decode(_emptied(data), 1, max_pixels)
+        raise UnreadableImageError(NOT_AN_IMAGE) from None
+    except Exception as error:  # Decoders raise many types on damaged data.
+        kind = "DICOM image" if is_dicom(data) else "image"
+        raise UnreadableImageError(f"the {kind} is damaged or cut short ({' '.join(str(error).split())})") from None
 
 
 def _emptied(data: bytes) -> bytes:
@@ -85,12 +96,8 @@ def _emptied(data: bytes) -> bytes:
 
 
 def to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        # `convert` clips deep images to white. Sensors seldom fill the range, so scale by the bits in use.
-        values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0, neginf=0).clip(min=0)
-        peak = float(values.max())
-        white = 1 if image.mode == "F" and peak <= 1 else max(255, 2 ** int(peak).bit_length() - 1)
-        image = Image.fromarray((values * (255 / white)).round().clip(max=255).astype(np.uint8))
+    if image.mode.startswith(("I", "F")):  # `convert` clips deep images to white.
+        image = as_picture(np.asarray(image))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")

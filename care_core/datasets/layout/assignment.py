@@ -3,18 +3,20 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import groupby
 
 from care_core.datasets.contents import Entry, Skipped, Unmatched, composed, storable
 from care_core.datasets.images.decoding import without_suffix
-from care_core.datasets.layout import class_names
+from care_core.datasets.layout import class_names, file_names
 from care_core.datasets.layout.listing import NO_IMAGE, Line, Listing
 from care_core.datasets.scanning import class_folders
-from care_core.datasets.scanning.class_folders import MANIFEST, SPLIT_NAMES, ClassFolders, split_of
+from care_core.datasets.scanning.class_folders import MANIFEST, ClassFolders
 from care_core.datasets.scanning.context import Context
-from care_core.datasets.scanning.documents import folder_of
+from care_core.datasets.scanning.documents import DamagedError, folder_of
+from care_core.datasets.scanning.splits import SPLIT_NAMES, split_of
 from care_core.errors import InputError, some
 from care_core.schemas.resources import SPLITS, Split
 
@@ -91,6 +93,10 @@ class Assignment:
         """The images that the dataset consists of. A backup beside class folders is no part of it."""
         context, containers = self.context, self.context.scan.containers
         loose = list(context.loose_images())
+        if masks := {path for path in loose if path in context.masks and path not in self.lines}:
+            self.skipped += [Skipped(path, "a mask of another image") for path in masks]
+            context.notes.append(f"{len(masks):,} images are left out as masks, such as {min(masks)!r}.")
+            loose = [path for path in loose if path not in masks]
         used = {name for name, paths in containers.items() if any(path in self.lines for path in paths)}
         if used and not any(path in self.lines for path in loose):
             if context.has_class_folders and not context.options.format:
@@ -118,7 +124,17 @@ class Assignment:
             labels = {line.label for line in self.lines.values() if line.label}
             shared = labels & {self.context.folder_label(path) for path in self.paths}
             return self.context.folders if self.context.has_class_folders and 2 * len(shared) >= len(labels) else None
-        return self._from_manifest() or class_folders.recognise(self.paths, self.context.scan.earlier.classes)
+        if folders := self._from_manifest():
+            return folders
+        context, listed = self.context, list[str]()
+        for file in class_names.names_files(context.scan.documents.values())[:1]:
+            with suppress(DamagedError):
+                listed = list(class_names.read_names(file, context).values())
+        folders = class_folders.recognise(self.paths, context.scan.earlier.classes, context.options.class_depth, listed)
+        if {label for _, label in folders.places.values()} & {name.strip("/") for name in listed}:
+            context.reasons[file.path] = "read as the names of the classes"
+        context.notes += folders.notes
+        return folders
 
     def _from_manifest(self) -> ClassFolders | None:
         for path, document in self.context.scan.documents.items():
@@ -126,11 +142,11 @@ class Assignment:
                 try:
                     manifest = json.loads(document.read())
                     names = {folder: storable(name) for folder, name in manifest["classes"].items()}
-                    splits: dict[str, Split] = {split: split for split in SPLITS} if manifest["splits"] else {}
+                    has_splits = bool(manifest["splits"])
                 except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
                     raise InputError(f"{path!r} is damaged ({error!r}). Remove it to use the folders' names.") from None
                 self.context.reasons[path] = "read as the names of the classes"
-                return ClassFolders(folder_of(path), splits, names)
+                return class_folders.as_exported(self.paths, folder_of(path), has_splits, names)
         return None
 
     def _root(self) -> str:
@@ -159,7 +175,7 @@ class Assignment:
         only_listed = "train" in splits or (None in splits and not self.folders)
         with_label = {line.path for listing in self.labelled for line in listing.lines}
         from_folder = self._folder_classes(labels)
-        revised = 0
+        from_name, revised = self._name_reader(from_folder), 0
 
         @cache
         def split_in(folder: str) -> Split:
@@ -180,10 +196,12 @@ class Assignment:
                 self.skipped.append(Skipped(path, "outside the dataset's split and class folders"))
                 continue
             label = from_folder.get(place[1]) if place and place[1] else None
+            label = from_name(path) if from_name else label
             if line and path in with_label:
                 revised += bool(label and label != line.label)
                 label = line.label
             split = (line and line.split) or (place[0] if place else split_in(folder_of(path)))
+            label = None if context.options.unlabelled else label
             marks = (line.verified and label is not None, line.group) if line else ()
             yield Entry(path.removeprefix(self.root), split, label, *context.scan.images[path], *marks)
         if revised:
@@ -211,10 +229,26 @@ class Assignment:
         """The class of each folder's name."""
         if not self.folders:
             return {}
-        shards = {name.rpartition("/")[2] for name in self.context.scan.containers}
         places = filter(None, map(self.folders.place, self.paths))
-        counts = Counter(label for _, label in places if label and label not in shards)
+        counts = Counter(label for _, label in places if label)
         if self.context.options.class_names and counts and all(map(class_names.WHOLE_NUMBER.fullmatch, counts)):
             return class_names.named(counts, class_names.distinct(self.context.options.class_names), "class_names")
         spellings = {composed(label): label for label in labels if label}
         return {label: spellings.setdefault(composed(label), label) for label in counts}
+
+    def _name_reader(self, from_folder: Collection[str]) -> Callable[[str], str | None] | None:
+        """A folder of training images has labels somewhere. Where nothing else holds them, the files' names may."""
+        context, options, earlier = self.context, self.context.options, self.context.scan.earlier
+        if options.name_pattern:
+            read = file_names.reader(options.name_pattern)
+            if self.paths and not any(map(read, self.paths)) and "name_pattern" not in earlier.change.inherited:
+                raise InputError(f"name_pattern: it fits no file's name, such as {self.paths[0].rpartition('/')[2]!r}.")
+            return read
+        if self.labelled or from_folder or options.format or not (self.folders and self.folders.has_splits):
+            return None
+        places = self.folders.places
+        training = (path for path in self.paths if places.get(folder_of(path), ("test",))[0] == "train")
+        if not (words := set(file_names.likely_labels(training))):
+            return None
+        context.notes.append(f"The labels are read from the names of the files: {some(words)}. See name_pattern.")
+        return lambda path: word if (word := file_names.word_in(path)) in words else None

@@ -11,7 +11,7 @@ from care_core.errors import InputError, some
 
 WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}(\.0)?")
 # In order of preference, without separators. Clothing1M names its classes in two languages.
-_NAME_FILES = ("classnames", "classes", "synsets", "synsetwords", "categorynameseng", "categories", "labels", "obj")
+_NAME_FILES = ("classname", "classes", "synsets", "synsetwords", "categorynameseng", "categories", "labels", "obj")
 _STRAY_SHARE = 0.2
 
 
@@ -25,18 +25,20 @@ def names_files(documents: Iterable[Document]) -> list[Document]:
     for document in documents:
         if document.suffix in ("txt", "names"):
             stem = re.sub(r"[\W_]", "", document.name.rpartition(".")[0])
-            ranks = [rank for rank, name in enumerate(_NAME_FILES) if stem == name or (rank < 4 and name in stem)]
+            ranks = [rank for rank, name in enumerate(_NAME_FILES) if stem == name or (rank < 6 and name in stem)]
             found += [(ranks[0], len(document.path), document.path, document)] if ranks else []
     return [item[-1] for item in sorted(found, key=lambda item: item[:3])]
 
 
 def read_names(document: Document, context: Context) -> dict[int, str]:
-    """One name to a line, counted from 0 unless the lines are numbered."""
+    """One name to a line, counted from 0 unless the lines start or end with their numbers."""
     names = [line.strip() for line in re.split(r"[\r\n]+", context.text(document)[0]) if line.strip()]
-    numbered = [found for name in names if (found := re.fullmatch(r"([0-9]{1,9})[\s:,]+(.+)", name))]
-    for first in (0, 1):
-        if [int(found[1]) for found in numbered] == list(range(first, first + len(names))):
-            return distinct((found[2] for found in numbered), first)
+    for pattern in (r"(?P<at>[0-9]{1,9})[\s:,]+(?P<name>.+)", r"(?P<name>.*[^\s:,])[\s:,]+(?P<at>[0-9]{1,9})"):
+        numbered = {int(found["at"]): found["name"] for name in names if (found := re.fullmatch(pattern, name))}
+        is_series = len(set(numbered.values())) == 1  # `grade 1` and `grade 2` are names.
+        for first in (0, 1):
+            if sorted(numbered) == list(range(first, first + len(names))) and not (is_series and len(names) > 1):
+                return distinct((numbered[at] for at in sorted(numbered)), first)
     return distinct(names)
 
 
@@ -100,4 +102,17 @@ def joined_labels(labels: Collection[str]) -> list[str]:
     for label in sorted(labels):
         if any(places.setdefault(piece.strip(), at) != at for at, piece in enumerate(re.split(r"[;|]", label))):
             joined += [label] if re.search(r"[;|]", label) else []
-    return joined + (spaced if len(spaced) >= max(2, len(labels) / 3) else [])
+    return joined + _with_shared_tag(known) + (spaced if len(spaced) >= max(2, len(labels) / 3) else [])
+
+
+def _with_shared_tag(labels: set[str]) -> list[str]:
+    """Those such as `coat kids` and `shoes,kids`: other labels, each with the same word added, if that is common."""
+    tagged: dict[str, list[str]] = defaultdict(list)
+    for label in labels:
+        for mark in re.finditer(r"\s*,\s*|\s+", label):
+            before, after = label[: mark.start()], label[mark.end() :]
+            for known, tag in ((before, after), (after, before)):
+                if known in labels and not re.search(r"\d", tag):
+                    tagged[tag] += [label] * (1 + (mark[0] == ","))  # People put a space after a comma in a name.
+    found = {label for own in tagged.values() if len(own) > 1 for label in own}
+    return sorted(found) if 10 * len(found) >= len(labels) else []

@@ -5,22 +5,26 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
+from string import digits
 
 from care_core.datasets.images.decoding import without_suffix
 from care_core.datasets.layout.class_names import WHOLE_NUMBER
-from care_core.datasets.scanning.class_folders import split_of
+from care_core.datasets.layout.split_column import Meanings, find_split
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, NotLabelsError
 from care_core.datasets.tables import headings
 from care_core.datasets.tables.base import Table, cell_at, text_of
+from care_core.datasets.tables.cells import labels_in
 from care_core.datasets.tables.headings import plain
 from care_core.errors import InputError, some
 
 # Columns that describe an image without being its class.
 _DESCRIPTIVE = re.compile(
     r"(image|img)?(width|height|size)|date|time(stamp)?|.*(created|updated)(at)?|notes?|comments?|caption|text|"
-    r"description|licen[cs]e|source|url|fold|kfold|index|idx|confidence|score|unnamed\d*|isvalid"
+    r"description|licen[cs]e|source|url|fold|kfold|index|idx|confidence|score|unnamed\d*|isvalid|"
+    r"author|photographer|owner|credit|user|annotator|.*(job|creation|annotated).*|.*type"
 )
+_CORNER = re.compile(r"(b?box|boundingbox)?([xy](min|max|center|centre|[012])?|[wh]|width|height|left|top)?(?<=.)")
 _FLAGS = {"", "0", "1", "0.0", "1.0"}
 _MOST_COMPARED = 200
 _MOST_VALUES = 100_000
@@ -30,6 +34,7 @@ _MOST_VALUES = 100_000
 class Columns:
     file: int
     split: int | None = None
+    splits: Meanings = field(default_factory=dict)
     verified: int | None = None
     group: int | None = None
     label: int | None = None
@@ -46,12 +51,15 @@ class Columns:
 
 
 def column_named(table: Table, name: str | None) -> int | None:
-    """The column that an option names: exactly, else in any case, else by its number from 1."""
+    """The column that an option names: exactly, in any case, by the object that holds it, or by its number."""
     if name is None:
         return None
     for names, wanted in ((table.columns, name), ([*map(plain, table.columns)], plain(name))):
         if wanted and names.count(wanted) == 1:
             return names.index(wanted)
+    inner = [at for at, heading in enumerate(table.columns) if heading.startswith(f"{name}.")]
+    if inner := [at for at in inner if headings.is_label(f"label{table.columns[at].removeprefix(name)}")] or inner:
+        return min(inner, key=lambda at: plain(table.columns[at]).endswith("id"))
     return int(name) - 1 if re.fullmatch(r"[1-9][0-9]{0,5}", name) and int(name) <= len(table.columns) else None
 
 
@@ -68,17 +76,13 @@ def find_columns(table: Table, document: Document, context: Context) -> Columns:
             (at for at, name in enumerate(table.columns) if pattern.fullmatch(plain(name)) and at not in taken), None
         )
 
-    columns.split = mark(options.split_column, headings.SPLIT)
     columns.verified = mark(options.verified_column, headings.VERIFIED)
     columns.group = mark(options.group_column, headings.GROUP)
-    if columns.split is not None and not options.split_column:
-        values = {text_of(cell_at(cells, columns.split)) for _, cells in table.rows()} - {""}
-        if not any(map(split_of, values)):
-            if values and plain(table.columns[columns.split]) == "split":
-                context.notes.append(
-                    f"The split column of {document.path!r} is not used: {some(values)} are not splits."
-                )
-            columns.split = None
+    taken |= {columns.verified, columns.group, *(table.labels if table.labels and table.file is not None else ())}
+    free = [at for at, name in enumerate(table.columns) if at not in taken and not headings.is_label(name)]
+    columns.split, columns.splits = find_split(
+        table, free, column_named(table, options.split_column), document, context
+    )
     return columns
 
 
@@ -96,7 +100,7 @@ def _file_column(table: Table, document: Document, context: Context) -> int:
         has_suffix = any(without_suffix(cell) != cell for cell in matches or cells)
         heading = plain(name)
         is_known = bool(headings.FILE.fullmatch(heading))
-        ranks[at] = has_suffix, is_known, heading != "id", not headings.LABEL.fullmatch(heading), not name.isdigit()
+        ranks[at] = has_suffix, is_known, heading != "id", not headings.is_label(name), not name.isdigit()
     most = max((count for _, count in found.values()), default=0)
     # A table may list far more images than were sent, so that none is in the sample.
     fitting = [at for at, (_, count) in found.items() if (2 * count >= most if most else ranks[at][1])]
@@ -120,7 +124,7 @@ def declared_labels(table: Table, columns: Columns, context: Context) -> list[in
     free = _free(table, columns)
     if table.one_hot or (table.labels is not None and table.file is not None):
         return free
-    known = [at for at in free if at in table.names or headings.LABEL.fullmatch(plain(table.columns[at]))]
+    known = [at for at in free if at in table.names or headings.is_label(table.columns[at])]
     if context.options.label_column:
         return [] if (given := column_named(table, context.options.label_column)) is None else [given]
     return free if table.exact and table.labels is not None else known
@@ -131,9 +135,11 @@ def settle_label(table: Table, columns: Columns, candidates: list[int], document
     if table.one_hot:
         columns.hot = candidates
         return
+    if not context.options.label_column:
+        _check_neighbours(table, columns, candidates, document, context)
     if context.options.label_column:
-        known = [at for at in _free(table, columns) if headings.LABEL.fullmatch(plain(table.columns[at]))]
         columns.label = candidates[0]
+        known = [at for at in _free(table, columns) if headings.is_label(table.columns[at])]
         columns.twins = [at for at in known if at != columns.label and _are_twins(table, at, columns.label)]
         return
     if len(candidates) > 1:
@@ -147,7 +153,29 @@ def settle_label(table: Table, columns: Columns, candidates: list[int], document
             f"In {document.path!r}, {some((table.columns[at] for at in candidates), 20)} could each be the label. "
             f"Give one as label_column{', or use the class folders with format=folders' * context.has_class_folders}."
         )
-    columns.label, columns.twins = label, twins
+    # An object such as SageMaker's `pets-metadata` describes the class whose number is in `pets`.
+    outer = table.columns[label].partition(".")[0]
+    numbers = [at for at in _free(table, columns) if outer.startswith(f"{table.columns[at]}-")]
+    columns.label, columns.twins = label, twins + [at for at in numbers if _are_twins(table, at, label)]
+
+
+def _check_neighbours(table: Table, columns: Columns, labels: list[int], document: Document, context: Context) -> None:
+    """Refuses a table whose other columns show that a row's label is not the one class of its image."""
+    others = [at for at in _free(table, columns) if at not in labels]
+    stems = {plain(table.columns[at]).rstrip(digits) for at in labels} - {""}
+    further = [at for at in others if plain(table.columns[at]).rstrip(digits) in stems]
+    values = _values(table, further, None)
+    if further := [at for at in further if values[at].keys() - {""} and not _are_twins(table, at, labels[0])]:
+        raise InputError(
+            f"In {document.path!r}, {some(table.columns[at] for at in further)} could give an image further labels. "
+            "To clean just one of those columns, give it as label_column."
+        )
+    corners = [table.columns[at] for at in others if _CORNER.fullmatch(plain(table.columns[at]))]
+    if len(corners) >= 4 or any(plain(name) in ("bbox", "box", "boundingbox") for name in corners):
+        raise InputError(
+            f"In {document.path!r}, {some(corners)} show that each row is a box, and CARE reads one class for each "
+            "image. To take a row's label for its whole image, give label_column."
+        )
 
 
 def _are_twins(table: Table, one: int, other: int) -> bool:
@@ -168,13 +196,18 @@ def _named_rows(table: Table, columns: Columns, document: Document, context: Con
     return {number: found[0].path for number, name in names if name and (found := context.matcher.find(name, hints))}
 
 
-def _values(table: Table, columns: Iterable[int], rows: Collection[int]) -> dict[int, Counter[str]]:
+def _text(cell: object) -> str:
+    """Of a cell's labels, without what wraps them."""
+    return ";".join(dict.fromkeys(map(text_of, labels_in(cell)))).strip()
+
+
+def _values(table: Table, columns: Iterable[int], rows: Collection[int] | None) -> dict[int, Counter[str]]:
     values: dict[int, Counter[str]] = {at: Counter() for at in columns}
-    for number, cells in table.rows():
-        if number in rows:
+    for number, cells in table.rows() if values else ():
+        if rows is None or number in rows:
             for at, counts in values.items():
                 if len(counts) < _MOST_VALUES:
-                    counts[text_of(cell_at(cells, at)).strip()[:200]] += 1
+                    counts[_text(cell_at(cells, at))[:200]] += 1
     return values
 
 
@@ -182,8 +215,17 @@ def _lies_beside_class_folders(named: Collection[str], context: Context) -> bool
     """`images` and `masks` look like classes too, but then the table names just one of them, and most of that."""
     spanned = set(map(context.folder_label, named)) & context.folder_classes
     return context.has_class_folders and (
-        len(spanned) > 1 or 4 * len(named) < len(context.scan.images) or bool(context.folders.splits)
+        len(spanned) > 1 or 4 * len(named) < len(context.scan.images) or bool(context.folders.has_splits)
     )
+
+
+def _follows_folders(table: Table, candidates: list[int], images: dict[int, str], context: Context) -> bool:
+    """Whether one of the columns has a value for each class folder, as the classes' numbers would."""
+    pairs = {at: set[tuple[str, str | None]]() for at in candidates}
+    for number, cells in table.rows():
+        for at, own in pairs.items() if number in images else ():
+            own.add((_text(cell_at(cells, at)), context.folder_label(images[number])))
+    return any(len(own) == len(dict(own)) == len({folder for _, folder in own}) for own in pairs.values())
 
 
 def guess_label(table: Table, columns: Columns, document: Document, context: Context) -> None:
@@ -208,6 +250,16 @@ def guess_label(table: Table, columns: Columns, document: Document, context: Con
             for at in candidates
             if 2 * sum(values[at][name] for name in values[at].keys() & context.folder_classes) > len(images)
         ]
+        if (
+            (rivals := flags if is_one_hot else candidates)
+            and not revisions
+            and not _follows_folders(table, candidates, images, context)
+        ):
+            context.rivals += [
+                f"{document.path!r} says more of the images than their folders do. If one of "
+                f"{some(table.columns[at] for at in rivals)} is the label, give it as label_column. If the folders are "
+                "the classes, give class_depth=1."
+            ] * (2 * len(images) >= len(context.scan.images))
         candidates, is_one_hot = revisions if len(revisions) == 1 else [], False
     if is_one_hot and set(candidates) <= set(flags):
         columns.hot = flags

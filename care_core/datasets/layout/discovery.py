@@ -4,21 +4,23 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import Any, Protocol
 
 from care_core.datasets.contents import NOT_LABELS
-from care_core.datasets.layout import class_names, webdataset
+from care_core.datasets.layout import class_names, joins, webdataset
 from care_core.datasets.layout.class_names import WHOLE_NUMBER
 from care_core.datasets.layout.columns import column_named, declared_labels, find_columns, guess_label, settle_label
 from care_core.datasets.layout.listing import Listing
 from care_core.datasets.scanning.context import Context
-from care_core.datasets.scanning.documents import CORRECTED, DamagedError, Document, NotLabelsError
+from care_core.datasets.scanning.documents import CORRECTED, DamagedError, Document, NotLabelsError, suffix_of
 from care_core.datasets.tables.base import Editor, Table
 from care_core.errors import InputError, some
 from care_core.schemas.formats import Layout
 
 READ_AS_LABELS = "read as labels"
 _MEANT_AS_LABELS = re.compile(r"metadata|label|annotation|_classes|train|val|test")
+LEAST_ROWS = 10  # Fewer show nothing by being all different.
 _MOST_NAMESAKES = 10
 _SIDECARS = "the files beside the images"
 _WITHOUT_TABLE = ("folders", "parquet", "webdataset")
@@ -38,8 +40,11 @@ Readers = Mapping[Layout, Reader]
 def discover(context: Context, readers: Readers, uploaded: Document | None) -> list[Listing]:
     """Every table that names images. Each file's fate goes into `context.reasons`."""
     listings = _read_all(context, readers, uploaded)
-    _check_options(context, listings)
     tables = {listing.document.path for listing in listings}
+    for path in sorted(context.garbled):
+        if path in tables or suffix_of(path) in ("csv", "tsv"):  # Garbled names of files match none.
+            context.check_encoding(path)
+    _check_options(context, listings)
     names_files = [one for one in class_names.names_files(context.scan.documents.values()) if one.path not in tables]
     for listing in listings:
         _name_classes(context, listing, names_files)
@@ -58,7 +63,7 @@ def discover(context: Context, readers: Readers, uploaded: Document | None) -> l
 def _read_all(context: Context, readers: Readers, uploaded: Document | None) -> list[Listing]:
     """An uploaded table takes the place of the dataset's own, unless it only marks their labels."""
     given = list(_recognised(context, readers, uploaded)) if uploaded else []
-    found = iter(()) if context.options.format == "folders" else _found(context, readers)
+    found = iter(()) if context.options.format == "folders" or context.options.unlabelled else _found(context, readers)
     for one in given:
         has_marks = (one.columns.verified, one.columns.group) != (None, None)
         if has_marks and not declared_labels(one.table, one.columns, context):
@@ -110,7 +115,11 @@ def _found(context: Context, readers: Readers) -> Iterator[Listing]:
     namesakes = {one.path for one in rest if context.names_image(one.name.rpartition(".")[0], one)}
     sidecars |= namesakes if len(namesakes) > _MOST_NAMESAKES else set()
     originals = {document.name for document in documents.values()}
-    for path in sorted(documents.keys() - sidecars):
+    if context.options.format in (None, "lists"):
+        for document, table in joins.joined(context, [documents[path] for path in sorted(documents.keys() - sidecars)]):
+            sidecars.add(document.path)
+            yield _listing(context, "lists", document, table)
+    for path in sorted(documents.keys() - sidecars - context.reasons.keys()):
         name = documents[path].name
         if CORRECTED in name and name.replace(CORRECTED, ".") in originals:
             context.reasons[path] = "the results of an earlier cleaning"
@@ -121,12 +130,14 @@ def _found(context: Context, readers: Readers) -> Iterator[Listing]:
 def _read(context: Context, found: Iterable[Listing], guess: bool = True) -> list[Listing]:
     # Tables without labels, such as Kaggle's test.csv, share their other columns with the one that has them.
     listings = sorted(found, key=lambda listing: listing.document.split == "test")
+    _drop_row_numbers(context, listings)
     declared = [declared_labels(listing.table, listing.columns, context) for listing in listings]
     guessed: set[str] = set()
     kept: list[Listing] = []
     for listing, candidates in sorted(zip(listings, declared, strict=True), key=lambda pair: not pair[1]):
         document, table, columns = listing.document, listing.table, listing.columns
-        if len(listings) > 1 and listing.layout != "webdataset":
+        is_list_of_split = not candidates and len(table.columns) <= 2 and document.split != "train"
+        if (len(listings) > 1 or is_list_of_split) and listing.layout != "webdataset":
             listing.split = document.split
             # Clothing1M lists the labels that people checked beside the noisy ones.
             listing.verified = document.name.startswith("clean_") and any(
@@ -143,6 +154,22 @@ def _read(context: Context, found: Iterable[Listing], guess: bool = True) -> lis
             _check_use(context, listing)
             kept.append(listing)
     return kept
+
+
+def _drop_row_numbers(context: Context, listings: list[Listing]) -> None:
+    """Lists whose numbers only count their lines have no labels, unless another list shows those to be classes."""
+    lists = [listing for listing in listings if listing.layout == "lists" and listing.table.labels]
+
+    def counted(listing: Listing) -> int:
+        numbers = [label for _, (name, label) in listing.table.rows() if name]
+        are_serial = any(all(text == str(at) for at, text in enumerate(numbers, first)) for first in (0, 1))
+        return len(numbers) * are_serial
+
+    counts = list(takewhile(bool, map(counted, lists)))
+    if len(counts) == len(lists) and max(counts, default=0) >= LEAST_ROWS and not context.options.label_column:
+        for listing in lists:
+            listing.table.labels = []
+            context.notes.append(f"The numbers in {listing.document.path!r} only count its lines, and are not labels.")
 
 
 def _check_use(context: Context, listing: Listing) -> None:
@@ -197,6 +224,7 @@ def _name_classes(context: Context, listing: Listing, files: list[Document]) -> 
     elif files and not table.exact:
         with _excusing(context, files[0]):
             source, names = repr(files[0].path), class_names.read_names(files[0], context)
+            context.check_encoding(files[0].path)
             if not names:
                 raise DamagedError("it is empty")
             if table.numbered or not labels <= set(names.values()):

@@ -1,19 +1,18 @@
 """One table's rows, each matched to its image and read for its label and its marks."""
 
-import ast
-import re
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from care_core.datasets.contents import Unmatched, storable
 from care_core.datasets.layout import class_names
 from care_core.datasets.layout.columns import Columns
-from care_core.datasets.scanning.class_folders import UNLABELLED_FOLDERS, split_of
+from care_core.datasets.scanning.class_folders import UNLABELLED_FOLDERS
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, NotLabelsError
 from care_core.datasets.scanning.matching import Hints
-from care_core.datasets.tables.base import Cells, Table, cell_at, text_of
+from care_core.datasets.scanning.splits import split_of
+from care_core.datasets.tables.base import PADDING, Cells, Table, cell_at, text_of
+from care_core.datasets.tables.cells import labels_in
 from care_core.errors import InputError, some
 from care_core.schemas.formats import Layout
 from care_core.schemas.resources import Split
@@ -55,6 +54,7 @@ class Listing:
         folder, width, shared = context.hints(self.document).folder, len(self.table.columns), dict[str, str]()
         self.twins = {column: {} for column in self.columns.twins}
         likely = self.document.split or "train"  # Kaggle numbers the images of each split from 1.
+        at_home, elsewhere = 0, set[int]()
         for count, (row, cells) in enumerate(self.table.rows(), start=1):
             context.limits.check_files(count)
             name = text_of(cell_at(cells, self.columns.file))
@@ -62,7 +62,8 @@ class Listing:
                 if any(text_of(cell).strip() for cell in cells):
                     self.miss(row, "", "the row names no image")
                 continue
-            split = _split_named(text_of(cell_at(cells, self.columns.split)))
+            text = text_of(cell_at(cells, self.columns.split)).strip()
+            split = self.columns.splits.get(text.lower()) or split_of(text[:100])
             hint = cell_at(cells, self.columns.label)
             matches = context.matcher.find(name, Hints(folder, split or likely, text_of(hint).strip()))
             if len(matches) != 1:
@@ -73,13 +74,21 @@ class Listing:
                 raise self._error(
                     row, "has more cells than the header. Put quotation marks around a cell that holds the separator."
                 )
-            if not split and (text := text_of(cell_at(cells, self.columns.split)).strip()):
-                raise self._error(row, f"has the split {text!r}. Use train, validation or test.")
+            if text and not split and text.lower() not in self.columns.splits:
+                raise self._error(row, f"has the split {text[:100]!r}. Use train, validation or test, or split_names.")
             label = self._label(row, cells)
             group = storable(text_of(cell_at(cells, self.columns.group)).strip()[:MAX_LABEL_LENGTH])
             verified = self.verified or self._flag(row, cells, self.columns.verified)
             label, group = label and shared.setdefault(label, label), shared.setdefault(group, group)
-            self.lines.append(Line(row, name, *matches[0], label, split, verified, group or None))
+            path, distance, same_folder = matches[0]
+            self.lines.append(Line(row, name, path, distance, label, split, verified, group or None))
+            at_home += bool(same_folder)
+            if same_folder is False and "/" in path:
+                elsewhere.add(row)
+        if at_home >= len(elsewhere) > 0:  # This table names its images' folders, so these rows mean other files.
+            for line in (line for line in self.lines if line.row in elsewhere):
+                self.miss(line.row, line.name, f"no image has this path, though {storable(line.path)!r} has this name")
+            self.lines = [line for line in self.lines if line.row not in elsewhere]
         if not self.lines:
             example = f", such as {self.unmatched[0].file!r}: {self.unmatched[0].reason}" if self.unmatched else ""
             raise NotLabelsError(f"it names none of the images{example}")
@@ -97,7 +106,11 @@ class Listing:
 
     def check_joined(self, allowed: list[str]) -> None:
         """Text has no lists, so people put several labels in one cell."""
-        if not self.table.typed and (joined := set(class_names.joined_labels(self.labels())) - set(allowed)):
+        if (
+            not self.table.exact
+            and not self.names
+            and (joined := set(class_names.joined_labels(self.labels())) - set(allowed))
+        ):
             line = next(line for line in self.lines if line.label in joined)
             raise self._several(line.row, [str(line.label)], " If that is one class, list it in class_names.")
 
@@ -106,9 +119,11 @@ class Listing:
             names = [self.table.columns[at] for at in self.columns.hot if self._flag(row, cells, at)]
             labels: list[Any] = [name for name in names if name.lower() not in _NO_CLASS]
         else:
-            labels = _items(cell_at(cells, self.columns.label), self.table.typed)
+            labels = labels_in(cell_at(cells, self.columns.label), self.table.typed)
+            if nested := next((label for label in labels if isinstance(label, dict)), None):
+                raise self._error(row, f"has an object with {some(map(str, nested))} for a label. Check label_column.")
             self.kinds.update(map(type, labels))
-        texts = {text for text in map(text_of, labels) if text.strip()}
+        texts = {text for label in labels if label != {} and (text := text_of(label).rstrip(PADDING)).strip()}
         if len(texts) > 1:
             raise self._several(row, list(texts))
         if not texts:
@@ -138,18 +153,3 @@ class Listing:
 
     def _error(self, row: int, fault: str) -> InputError:
         return InputError(f"In {self.document.path!r}, row {row} {fault}")
-
-
-_split_named = lru_cache(maxsize=64)(split_of)
-
-
-def _items(cell: Any, typed: bool) -> list[Any]:
-    """A cell's labels. pandas writes a list as Python, and Label Studio writes several choices as JSON."""
-    if not typed and isinstance(cell, str) and re.match(r"""\[(['"]|\]|\d+,)|\{"choices":""", cell):
-        try:
-            cell = ast.literal_eval(cell[: 4 * MAX_LABEL_LENGTH])
-        except ValueError, SyntaxError, TypeError, MemoryError, RecursionError:
-            return [cell]
-    if isinstance(cell, dict):
-        cell = cell.get("choices", cell)
-    return [item for item in (cell if isinstance(cell, list) else [cell]) if item is not None and item == item]

@@ -4,12 +4,17 @@ import re
 from typing import IO, NamedTuple
 
 from care_core.datasets.archives.streams import ReadAt, window
-from care_core.datasets.scanning.class_folders import split_of
+from care_core.datasets.scanning.splits import split_of
 from care_core.errors import InputError
 from care_core.schemas.resources import Split
 
 SUFFIXES = frozenset(
-    ["csv", "tsv", "tab", "txt", "lst", "list", "names", "cls", "json", "jsonl", "ndjson", "xml", "xlsx"]
+    ["csv", "tsv", "tab", "txt", "lst", "list", "names", "cls", "json", "jsonl", "ndjson", "manifest", "xml", "xlsx"]
+)
+_ACCENTED, _SIGN = "À-ÖØ-öø-ÿŠŒŽšœžŸ", "¤¦¨¬¯¸¹³¼½¾±¶§£¥ƒ†‡ˆ‰˜¿¡"  # noqa: RUF001
+_GARBLED = re.compile(
+    rf"[{_ACCENTED}]{{3}}|(?<![A-Za-z])[{_ACCENTED}][\xa1-\xff](?![A-Za-z])|[\xa1-\xbf][{_ACCENTED}](?![A-Za-z])"
+    rf"|[{_ACCENTED}][{_SIGN}]|[A-Za-z][{_SIGN}][A-Za-z{_ACCENTED}]|ƒ\S|(?<!\S)[\xa1-\xbf][{_SIGN}]|[\xa1-\xbf]{{3}}"
 )
 CORRECTED = ".corrected."  # In the name of a table that is handed back, so that it never overwrites the original.
 
@@ -50,7 +55,7 @@ class Document(NamedTuple):
     @property
     def split(self) -> Split | None:
         """The one that its name mentions, as in `val_list.txt` or `trainLabels.csv`."""
-        return split_of(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.path.rpartition("/")[2]))
+        return split_of(self.path.rpartition("/")[2])
 
     def open(self) -> IO[bytes]:
         return window(self.read_at, self.offset, self.size)
@@ -75,3 +80,8 @@ def decoded(data: bytes, legacy: str | None) -> tuple[str, str]:
     if best is None:
         raise DamagedError(f"it is neither Unicode nor {order[-1]} text: save it as UTF-8, or give its encoding")
     return str(best), "utf_8_sig" if best.encoding == "utf_8" and best.bom else best.encoding
+
+
+def looks_garbled(text: str) -> bool:
+    """Whether text read as Windows-1252 is unlike the languages that it is for, whose words are mostly ASCII."""
+    return bool(_GARBLED.search(text))

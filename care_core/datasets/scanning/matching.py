@@ -8,11 +8,12 @@ from urllib.parse import parse_qs, unquote
 
 from care_core.datasets.contents import composed
 from care_core.datasets.images.decoding import without_suffix
-from care_core.datasets.scanning.class_folders import split_of
+from care_core.datasets.scanning.splits import only_split, split_of
 from care_core.schemas.resources import Split
 
 _URL = re.compile(r"[a-z][a-z\d+]+://|/data/", re.IGNORECASE)
 _UPLOAD_PREFIX = re.compile(r"(?<=/)[\da-f]{8}-(?=[^/]+\Z)")  # Label Studio's.
+_PUNCTUATION = re.compile(r"(?<!\d)[\s_(),'&]|[\s_(),'&](?!\d)")  # Between digits it parts two numbers.
 _MOST_COMPARED = 64
 _MOST_DEPTH = 8
 
@@ -20,6 +21,7 @@ _MOST_DEPTH = 8
 class Match(NamedTuple):
     path: str
     distance: int  # 0 where the path ends in the very cell. Of two rows for one image, the nearer has it.
+    same_folder: bool | None = None  # Whether the cell names the image's own folder, where it names any.
 
 
 class Hints(NamedTuple):
@@ -32,7 +34,7 @@ class Hints(NamedTuple):
 
 def _folded(part: str) -> str:
     """Without what file systems, spreadsheets and upload forms change: case, accents' form, zeros and punctuation."""
-    return re.sub(r"[\s_(),'&]", "", composed(part).casefold()).lstrip("0")
+    return _PUNCTUATION.sub("", composed(part).casefold()).lstrip("0")
 
 
 def _key(parts: Sequence[str]) -> str:
@@ -52,14 +54,14 @@ def _spellings(cell: str) -> Iterator[str]:
 
 
 class Matcher:
-    def __init__(self, paths: Collection[str]) -> None:
-        self._paths = paths
+    def __init__(self, paths: Collection[str], masks: Collection[str] = ()) -> None:
+        self._paths, self._masks = paths, masks
         self._endings: dict[int, dict[str, str | list[str]]] = {}
 
     def find(self, cell: str, hints: Hints) -> list[Match]:
         """The best matches: one, none, or several that nothing tells apart."""
         if (path := hints.folder + cell) in self._paths:
-            return [Match(path, 0)]
+            return [Match(path, 0, "/" in cell or None)]
         for name in _spellings(cell[:4096]):
             parts = [part for part in name.split("/") if part not in ("", ".", "..")]
             if parts and (found := self._find(parts, hints)):
@@ -77,8 +79,12 @@ class Matcher:
             if depth < len(parts) and _folded(parts[-depth - 1]) in self._folders:
                 # `dog/1.jpg` is not `cat/1.jpg`, but `/home/cat/1.jpg` may well be `1.jpg`.
                 paths = [path for path in paths if path.count("/") < depth]
+            if split := depth < len(parts) and only_split(parts[-depth - 1]):
+                paths = [path for path in paths if _split_in(path) in (None, split)]
             if paths:
-                return _nearest(paths, "/".join(tail), hints, 2 * (len(parts) - depth))
+                paths = _nearest(paths, "/".join(tail), hints, self._masks)
+                distance, same = 2 * (len(parts) - depth), depth > 1 if len(parts) > 1 else None
+                return [Match(path, distance + (not _ends_in(path, "/".join(tail))), same) for path in paths]
         return []
 
     def _ending_in(self, tail: list[str]) -> list[str]:
@@ -108,15 +114,22 @@ class Matcher:
         }
 
 
-def _nearest(paths: list[str], name: str, hints: Hints, distance: int) -> list[Match]:
-    def exact(path: str) -> bool:
-        return f"/{path}".endswith(f"/{name}") or f"/{without_suffix(path)}".endswith(f"/{name}")
+def _ends_in(path: str, name: str) -> bool:
+    return f"/{path}".endswith(f"/{name}") or f"/{without_suffix(path)}".endswith(f"/{name}")
 
-    def in_split(path: str) -> bool:
-        return any(split_of(part) == hints.split for part in path.split("/")[:-1])
 
-    tests: list[Callable[[str], bool]] = [exact, lambda path: path.startswith(hints.folder)]
-    for test in [*tests, in_split] if hints.split else tests:
+def _split_in(path: str) -> Split | None:
+    return next(filter(None, map(split_of, reversed(path.split("/")[:-1]))), None)
+
+
+def _nearest(paths: list[str], name: str, hints: Hints, masks: Collection[str]) -> list[str]:
+    tests: list[Callable[[str], bool]] = [
+        lambda path: _ends_in(path, name),
+        lambda path: path not in masks,
+        lambda path: path.startswith(hints.folder),
+        lambda path: bool(hints.split) and hints.split in map(split_of, path.split("/")[:-1]),
+    ]
+    for test in tests:
         if len(paths) > 1:
             paths = list(filter(test, paths)) or paths
-    return [Match(path, distance + (not exact(path))) for path in paths]
+    return paths

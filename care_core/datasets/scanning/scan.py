@@ -3,25 +3,28 @@
 import hashlib
 import io
 import shutil
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import ExitStack
-from typing import IO, Any, NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import IO, NamedTuple
 
-from care_core.datasets.archives.members import Member, tar_members
-from care_core.datasets.archives.streams import CHUNK, chunks_of, reading_at, scratch_file
+from care_core.datasets.archives.members import Member, file_members
+from care_core.datasets.archives.streams import CHUNK, chunks_of, reading_at, scratch_file, window
 from care_core.datasets.contents import Earlier, Skipped, storable
-from care_core.datasets.images.decoding import check, is_image
+from care_core.datasets.images.decoding import NOT_AN_IMAGE, check, is_image
 from care_core.datasets.limits import Limits
-from care_core.datasets.scanning import documents
+from care_core.datasets.scanning import containers, documents, unread
+from care_core.datasets.scanning.containers import File
 from care_core.datasets.scanning.documents import Document, suffix_of
+from care_core.datasets.scanning.splits import split_of
 from care_core.errors import InputError, LimitError, UnreadableImageError
 from care_core.parallel import ordered_map
 from care_core.schemas.reading import ReadOptions
 
 SYSTEM_NAMES = ("__macosx", "thumbs.db", "desktop.ini", "@eadir")
-SHARD_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 MAX_PATH_LENGTH = 4096
-NOT_AN_IMAGE = "not an image in a supported format"
+UNOPENED = "an archive inside the dataset: unpack it to have it read"
 _BATCH_FILES = 32
 
 
@@ -29,12 +32,6 @@ class Stored(NamedTuple):
     digest: bytes
     offset: int
     size: int
-
-
-class _File(NamedTuple):
-    path: str
-    data: bytes
-    container: str | None  # The tar shard or Parquet file that holds it, with which its path starts.
 
 
 class Scan:
@@ -49,13 +46,21 @@ class Scan:
         self.documents: dict[str, Document] = {}
         self.containers: dict[str, list[str]] = {}  # The images of each shard and Parquet file.
         self.damaged: dict[str, Stored] = {}  # Those of Parquet files, kept so that the table goes back whole.
+        self.open_bands = Counter[int]()  # Images by their number of bands, where nothing says which to show.
+        self._zips: list[Member] = []  # Set aside, in `_held` if they cannot be opened again.
+        self._held = scratch_file()
         self.packed = earlier.packed
         self._pack, self._spool, self._read_spool = pack, spool, reading_at(spool)
         self._files = self._bytes = self._source_size = self._uploaded = 0
 
     def run(self, members: Iterable[Member], progress: Callable[[float], None], in_place: bool) -> None:
-        for batch in ordered_map(self._examine, _batched(self._read(members, progress))):
-            for (path, data, container), outcome in batch:
+        with self._held:
+            self._store(self.read(members, progress), in_place)
+            self._store(self._read_zips(progress), in_place=False)
+
+    def _store(self, files: Iterable[File], in_place: bool) -> None:
+        for batch in ordered_map(self._examine, _batched(files)):
+            for (path, data, container), outcome, bands in batch:
                 if path in self.images:
                     self.skipped.append(Skipped(path, "the archive holds an earlier image with the same path"))
                 elif isinstance(outcome, str):
@@ -69,6 +74,32 @@ class Scan:
                     self.images[path] = Stored(outcome, offset, len(data))
                     if container:
                         self.containers[container].append(path)
+                if bands:
+                    self.open_bands[bands] += 1
+
+    def _read_zips(self, progress: Callable[[float], None]) -> Iterator[File]:
+        """Zips are read as folders where they are the dataset, or a split that it lacks. Others are backups."""
+        inside = {path for paths in self.containers.values() for path in paths}
+        folders = {documents.folder_of(path) for path in self.images if path not in inside}
+        splits = {split_of(part) for folder in folders for part in folder.split("/")}
+        has_images = bool(self.images)
+        for member in self._zips:
+            split = split_of(member.path.rpartition("/")[2])
+            if has_images and not (split and splits - {None} and split not in splits):
+                self.skipped.append(Skipped(member.path, UNOPENED))
+                continue
+            self._bytes -= member.size
+            yield from self._read_zip(member, progress)
+
+    def _read_zip(self, archive: Member, progress: Callable[[float], None]) -> Iterator[File]:
+        try:
+            with archive.open() as stream:
+                for member in file_members(stream, archive.path, self.limits):
+                    progress(archive.position)
+                    yield from self._read_member(member, f"{archive.path}/{member.path}", None, None)
+        except (InputError, OSError) as error:
+            kind = LimitError if isinstance(error, LimitError) else InputError
+            raise kind(f"In {archive.path!r}: {error}") from None
 
     def take_earlier(self, documents: Iterable[Document]) -> None:
         """In place of `run`: the earlier version's images, with these label files."""
@@ -91,7 +122,7 @@ class Scan:
         self._uploaded = table.size
         try:
             with table.opened() as stream:
-                return self._keep(storable(table.path), chunks_of(stream))._replace(uploaded=True)
+                return self.keep(storable(table.path), chunks_of(stream))._replace(uploaded=True)
         except OSError as error:
             raise InputError(f"The label table {table.path!r} cannot be read: {error}.") from None
 
@@ -114,49 +145,62 @@ class Scan:
         """Raises if `size` more bytes would be too many."""
         self.limits.check_bytes(self._bytes + size, self._source_size + self._uploaded)
 
-    def _examine(self, batch: list[_File]) -> list[tuple[_File, bytes | str]]:
-        """Each file with its digest, or with the reason for skipping it."""
-        outcomes: list[tuple[_File, bytes | str]] = []
+    def _examine(self, batch: list[File]) -> list[tuple[File, bytes | str, int]]:
+        """Each file with its digest or the reason for skipping it, and with what `check` says of its bands."""
+        outcomes: list[tuple[File, bytes | str, int]] = []
         for file in batch:
             try:
-                if (digest := hashlib.sha256(file.data).digest()) not in self._known:
-                    check(file.data, self.limits.max_pixels)
-                outcomes.append((file, digest))
+                is_known = (digest := hashlib.sha256(file.data).digest()) in self._known
+                bands = 0 if is_known else check(file.data, self.limits.max_pixels, self.options.bands)
+                outcomes.append((file, digest, bands))
             except UnreadableImageError as error:
-                outcomes.append((file, str(error)))
+                kind = str(error) == NOT_AN_IMAGE and unread.what_it_is(file.path, file.data[:16])
+                outcomes.append((file, kind or str(error), 0))
         return outcomes
 
-    def _read(
+    def read(
         self, members: Iterable[Member], progress: Callable[[float], None], shard: str | None = None
-    ) -> Iterator[_File]:
+    ) -> Iterator[File]:
         for member in members:
             if not shard:
                 self._source_size = member.source_size or self._source_size + member.size
-            given = f"{shard}/{member.path}" if shard else member.path
-            is_container = not shard and given.lower().endswith((*SHARD_SUFFIXES, ".parquet"))
-            self.spend(member.size, files=1)
             progress(member.position)
-            path = storable(given.encode(errors="surrogateescape").decode(errors="backslashreplace"))
-            if path != given or len(path) > MAX_PATH_LENGTH:
-                self.skipped.append(Skipped(path[:MAX_PATH_LENGTH], "the name is too long, or is not UTF-8 text"))
-            elif any(part.startswith((".", "~$")) or part.lower() in SYSTEM_NAMES for part in path.split("/")):
-                self.skipped.append(Skipped(path, "a hidden or system file"))
-            elif path in self.documents or path in self.containers:
-                self.skipped.append(Skipped(path, "the archive holds an earlier file with the same path"))
-            else:
-                try:
-                    if is_container:
-                        self._bytes -= member.size  # Its contents count in its place.
-                        yield from self._unpack(member, _within(member, progress))
-                    else:
-                        yield from self._read_file(member, path, shard)
-                except OSError as error:
-                    self.skipped.append(Skipped(path, f"the file cannot be read ({error})"))
+            given = f"{shard}/{member.path}" if shard else member.path
+            yield from self._read_member(member, given, shard, None if shard else progress)
 
-    def _read_file(self, member: Member, path: str, shard: str | None) -> Iterator[_File]:
-        if path.lower().endswith((*SHARD_SUFFIXES, ".zip", ".7z", ".rar")):
-            self.skipped.append(Skipped(path, "an archive inside the dataset: unpack it to have it read"))
-            return
+    def _read_member(
+        self, member: Member, given: str, shard: str | None, progress: Callable[[float], None] | None
+    ) -> Iterator[File]:
+        """Only a member of the source itself has `progress`, and may hold further files."""
+        self.spend(member.size, files=1)
+        path = storable(given.encode(errors="surrogateescape").decode(errors="backslashreplace"))
+        if path != given or len(path) > MAX_PATH_LENGTH:
+            self.skipped.append(Skipped(path[:MAX_PATH_LENGTH], "the name is too long, or is not UTF-8 text"))
+        elif any(part.startswith((".", "~$")) or part.lower() in SYSTEM_NAMES for part in path.split("/")):
+            self.skipped.append(Skipped(path, "a hidden or system file"))
+        elif path in self.documents or path in self.containers:
+            self.skipped.append(Skipped(path, "the archive holds an earlier file with the same path"))
+        else:
+            try:
+                if not path.lower().endswith((*containers.SUFFIXES, ".zip")):
+                    yield from self._read_file(member, path, shard)
+                elif not progress:
+                    self.skipped.append(Skipped(path, UNOPENED))
+                elif suffix_of(path) == "zip":
+                    self._zips.append(member if member.seekable else self._set_aside(member))
+                else:
+                    self._bytes -= member.size  # Its contents count in its place.
+                    yield from containers.unpack(self, member, _within(member, progress))
+            except OSError as error:
+                self.skipped.append(Skipped(path, f"the file cannot be read ({error})"))
+
+    def _set_aside(self, member: Member) -> Member:
+        offset = self._held.seek(0, io.SEEK_END)
+        with member.opened() as stream:
+            shutil.copyfileobj(stream, self._held, CHUNK)
+        return replace(member, open=partial(window, reading_at(self._held), offset, self._held.tell() - offset))
+
+    def _read_file(self, member: Member, path: str, shard: str | None) -> Iterator[File]:
         if suffix_of(path) in documents.SUFFIXES:
             if self.options.format == "folders" and member.size > self.limits.max_table_bytes:
                 self.skipped.append(Skipped(path, NOT_AN_IMAGE))
@@ -165,75 +209,27 @@ class Scan:
             with member.opened() as stream:
                 head = stream.read(CHUNK)
                 if not (is_image(head) and b"\0" in head):
-                    self.documents[path] = self._keep(path, [head], chunks_of(stream))
+                    self.documents[path] = self.keep(path, [head], chunks_of(stream))
                     return
                 if member.size <= self.limits.max_file_bytes:
-                    yield _File(path, head + stream.read(member.size), shard)
+                    yield File(path, head + stream.read(member.size), shard)
                     return
-        if self._fits(path, member.size):
-            yield _File(path, member.read(), shard)
+        if self.fits(path, member.size):
+            yield File(path, member.read(), shard)
 
-    def _fits(self, path: str, size: int) -> bool:
+    def fits(self, path: str, size: int) -> bool:
         if size > (most := self.limits.max_file_bytes):
-            self.skipped.append(Skipped(path, f"{size} bytes is past CARE_MAX_FILE_BYTES ({most})"))
+            reason = unread.what_it_is(path, b"") or f"{size} bytes is past CARE_MAX_FILE_BYTES ({most})"
+            self.skipped.append(Skipped(path, reason))
         return size <= most
 
-    def _keep(self, path: str, *parts: Iterable[bytes]) -> Document:
+    def keep(self, path: str, *parts: Iterable[bytes]) -> Document:
         offset = self._spool.seek(0, io.SEEK_END)
         for chunks in parts:
             for chunk in chunks:
                 self._spool.write(chunk)
                 self.limits.check_table(path, self._spool.tell() - offset)
         return Document(path, self._read_spool, offset, self._spool.tell() - offset)
-
-    def _unpack(self, member: Member, progress: Callable[[float], None]) -> Iterator[_File]:
-        with ExitStack() as stack:
-            stream = stack.enter_context(member.opened())
-            if not member.seekable:
-                source, stream = stream, stack.enter_context(scratch_file())
-                shutil.copyfileobj(source, stream, CHUNK)
-                stream.seek(0)
-            if suffix_of(member.path) == "parquet":
-                yield from self._read_parquet(member.path, stream, progress)
-                return
-            self.containers[member.path] = []
-            try:
-                yield from self._read(tar_members(stream, member.size or 1, self.limits), progress, member.path)
-            except LimitError:
-                raise
-            except InputError as error:
-                raise OSError(str(error)) from None
-
-    def _read_parquet(self, path: str, stream: IO[bytes], progress: Callable[[float], None]) -> Iterator[_File]:
-        import pyarrow as pa
-
-        from care_core.datasets.scanning import embedded
-
-        try:
-            file = embedded.open_parquet(stream)
-            rows, size = file.metadata.num_rows, embedded.unpacked_size(file)
-            self.limits.check_files(rows)
-            self.foresee(size)
-            if not (column := embedded.image_column(file, path, self.options.file_column)):
-                self.limits.check_table(path, size)
-                stream.seek(0)
-                self.documents[path] = self._keep(path, chunks_of(stream))
-                return
-            schema, light = embedded.without_images(file, column)
-            self.documents[path] = self._keep(path, embedded.parquet_stream(schema, map(self._spent, light)))
-            self.containers[path], names = [], embedded.RowNames(path)
-            for number, (given, data) in enumerate(embedded.images(file, column)):
-                name = f"{path}/{names(given)}"
-                self.spend(len(data or b""), files=1)
-                progress(number / rows)
-                if data is not None and self._fits(name, len(data)):
-                    yield _File(name, data, path)
-        except (pa.ArrowException, UnicodeError) as error:
-            raise OSError(f"it is not a whole Parquet file: {error}") from None
-
-    def _spent(self, batch: Any) -> Any:
-        self.spend(batch.nbytes)
-        return batch
 
 
 def _within(member: Member, progress: Callable[[float], None]) -> Callable[[float], None]:
@@ -242,9 +238,9 @@ def _within(member: Member, progress: Callable[[float], None]) -> Callable[[floa
     return lambda done: progress(done if whole else member.position)
 
 
-def _batched(files: Iterable[_File]) -> Iterator[list[_File]]:
+def _batched(files: Iterable[File]) -> Iterator[list[File]]:
     """Small files go to a thread together, since handing one over costs as much as decoding it."""
-    batch: list[_File] = []
+    batch: list[File] = []
     size = 0
     for file in files:
         batch.append(file)

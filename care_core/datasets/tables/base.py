@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 Cells = Sequence[Any]
 Rows = Iterator[tuple[int, Cells]]  # Each with its number in the file, counting from 1.
+PADDING = "\0\x1a"  # What old programs and fixed-width fields leave after their text.
 MAX_COLUMNS = 2**16
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, NotLabelsError
-from care_core.datasets.tables.base import Editor, Rows, Table, text_of
+from care_core.datasets.tables.base import PADDING, Editor, Rows, Table, text_of
 from care_core.datasets.tables.headings import SAMPLE_ROWS, Header, find_header
 from care_core.datasets.tables.labels_csv import escape, unescape
 from care_core.errors import InputError
@@ -42,7 +42,7 @@ def _records(document: Document, codec: str, delimiter: str) -> Iterator[tuple[i
             yield line
 
     for number, cells in enumerate(csv.reader(source(), delimiter=delimiter, skipinitialspace=True), start=1):
-        yield number, [unescape(cell) for cell in cells], "".join(raw)
+        yield number, [unescape(cell.rstrip(PADDING)) for cell in cells], "".join(raw)
         raw.clear()
 
 

@@ -14,6 +14,8 @@ FILE = re.compile(r"(image|img|photo|picture)?(file)?(name|path|url|id)?s?(?<=..
 LABEL = re.compile(
     r"(label|class|classes|cls|category|categories|target|choice|groundtruth)(name|label|id|idx|index)?s?"
 )
+_HOLDS_LABEL = re.compile(rf"{LABEL.pattern}|\w*annotations?")
+_VALUE = re.compile(r"(display)?name|value|text|id")
 SPLIT = re.compile(r"split|subset|set|dataset|partition")
 VERIFIED = re.compile(r"(is)?verified")
 GROUP = re.compile(r"group(id)?")
@@ -23,6 +25,13 @@ _SAMPLE_COLUMNS = 40
 
 def plain(heading: str) -> str:
     return re.sub(r"[\W_]+", "", heading.casefold())
+
+
+def is_label(heading: str) -> bool:
+    """A nested field has its path for a heading, as in `annotation.label` and `category.name`."""
+    *outer, own = map(plain, heading.split("."))
+    is_inner = outer and (LABEL.fullmatch(own) or (_VALUE.fullmatch(own) and _HOLDS_LABEL.fullmatch(outer[-1])))
+    return bool(is_inner or LABEL.fullmatch(plain(heading)))
 
 
 class Header(NamedTuple):

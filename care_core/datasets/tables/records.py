@@ -2,17 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document, NotLabelsError
+from care_core.datasets.tables import headings
 from care_core.datasets.tables.base import MAX_COLUMNS, Editor, Table
 from care_core.datasets.tables.delimited import lines
 from care_core.datasets.tables.headings import SAMPLE_ROWS
 
-SUFFIXES = ("jsonl", "ndjson", "json")
+SUFFIXES = ("jsonl", "ndjson", "json", "manifest")
+MOST_DEPTH = 4
+Field = tuple[str, ...]  # The keys that lead to a value.
 
 
 def parse(text: str, where: str = "it") -> Any:
@@ -63,21 +66,54 @@ def read(document: Document, context: Context) -> Table:
                 raise DamagedError(f"record {number} is not a JSON object")
             yield number, record
 
-    keys: dict[str, None] = {}
+    keys: dict[Field, None] = {}
     for _, record in records():
-        keys.update(dict.fromkeys(record))
+        keys.update(dict.fromkeys(_fields(record)))
         if len(keys) > MAX_COLUMNS // SAMPLE_ROWS:
             break
-    columns = list(islice(keys, MAX_COLUMNS))
-    form = {"codec": codec, "by_line": by_line, "columns": columns}
-    return Table(columns, lambda: ((number, [*map(record.get, columns)]) for number, record in records()), form)
+    outer = {field[:depth] for field in keys for depth in range(1, len(field))}
+    # Where a field holds an object in some records and text in others, it stays whole.
+    mixed = outer & keys.keys()
+    whole_fields = (next((field[:at] for at in range(len(field)) if field[:at] in mixed), field) for field in keys)
+    fields = list(islice(dict.fromkeys(whole_fields), MAX_COLUMNS))
+    form = {"codec": codec, "by_line": by_line, "fields": fields}
+    return Table(
+        [".".join(field) for field in fields],
+        lambda: ((number, [_get(record, field) for field in fields]) for number, record in records()),
+        form,
+    )
+
+
+def _fields(record: dict[str, Any], above: Field = ()) -> Iterator[Field]:
+    for key, value in record.items():
+        if isinstance(value, dict) and len(above) < MOST_DEPTH and "choices" not in value:
+            yield from _fields(value, (*above, key))
+        elif value is not None or headings.is_label(key):
+            yield *above, key
+
+
+def _get(value: Any, field: Sequence[str]) -> Any:
+    for key in field:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def _with(record: Any, field: Sequence[str], value: Any) -> Any:
+    if not field:
+        return value
+    record = record if isinstance(record, dict) else {}
+    return record | {field[0]: _with(record.get(field[0]), field[1:], value)}
 
 
 def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterator[bytes]:
+    fields = form.get("fields") or [[column] for column in form["columns"]]  # As release 0.2.0 stored them.
+
     def edited(records: Iterable[tuple[int, Any]]) -> Iterator[dict[str, Any]]:
         for number, record in records:
-            if (changes := editor.edit(number, [*map(record.get, form["columns"])])) is not None:
-                yield record | {form["columns"][column]: value for column, value in changes.items()}
+            if (changes := editor.edit(number, [_get(record, field) for field in fields])) is not None:
+                for column, value in changes.items():
+                    record = _with(record, fields[column], value)
+                yield record
 
     if form["by_line"]:
         yield from (dump(record) + b"\n" for record in edited(_by_line(document, form["codec"])))

@@ -68,6 +68,7 @@ class Model(nn.Module):
         counts: Sequence[int],
         checksums: Mapping[str, str],
         class_map: Mapping[str, str],
+        bands: Sequence[int] = (),
     ) -> bytes:
         """`adapter.safetensors`. `preprocessing` and `checksums` are by encoder; `counts` are after cleaning."""
         names = self.trunk.encoders
@@ -81,6 +82,7 @@ class Model(nn.Module):
             dims=self.trunk.dims,
             preprocessing=[preprocessing[name] for name in names],
             checksums=[checksums[name] for name in names],
+            bands=list(bands),
         )
         tensors = self.trunk.state_dict() | {"classifier": normalize(self.classifier.detach(), dim=2).sum(0)}
         return save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, description.metadata())

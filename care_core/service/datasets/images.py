@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from care_core.datasets.images.decoding import decode
+from care_core.datasets.images.rasters import Bands
 from care_core.datasets.sources import read_in_place
 from care_core.errors import NotFoundError
 from care_core.parallel import cores, ordered_map
@@ -32,10 +34,16 @@ class Stored(Protocol):
     def size(self) -> int: ...
 
 
+def bands_of(session: Session, dataset_id: str) -> list[int]:
+    bands: list[int] = (session.scalar(select(Dataset.options).where(Dataset.id == dataset_id)) or {}).get("bands", [])
+    return bands
+
+
 class ImageReader:
     def __init__(self, store: Store, dataset: Dataset) -> None:
         self._blobs, self._dataset = store.blobs, dataset
         with store.db.read() as session:
+            self.bands: Bands = bands_of(session, dataset.id)
             self._packs = session.scalars(
                 select(Pack).where(Pack.dataset_id == dataset.id).order_by(Pack.position)
             ).all()
@@ -65,7 +73,7 @@ def thumbnails(store: Store, dataset_id: str, positions: Sequence[int], side: in
 
     def shrink(row: Any) -> bytes:
         with _DECODING:
-            image, stream = decode(reader(row), side), io.BytesIO()
+            image, stream = decode(reader(row), side, bands=reader.bands), io.BytesIO()
             image.thumbnail((side, side))
             image.save(stream, "JPEG", quality=90, comment=b"")
         return stream.getvalue()

@@ -1,7 +1,8 @@
 """Where a stored dataset is read from. A server folder or an S3 prefix must lie below the roots that are listed."""
 
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -12,12 +13,14 @@ from care_core.datasets import sources
 from care_core.datasets.archives.members import Member
 from care_core.datasets.scanning.documents import Document
 from care_core.errors import InputError
+from care_core.schemas.reading import ReadOptions
 from care_core.service.db.tables import Dataset, Upload
 from care_core.service.settings import Settings
 from care_core.service.storage.blobs import Blobs, explained
 from care_core.service.storage.store import Store
 
 S3 = "s3://"
+PATHS_APART = "\0"  # In `Dataset.local_path`, which only a scratch store in SQLite has.
 
 
 def _place(location: str) -> PurePosixPath:
@@ -45,21 +48,27 @@ def check(settings: Settings, source: str) -> None:
 
 
 def of_dataset(
-    store: Store, dataset: Dataset, uploads: Iterable[Upload], documents: Sequence[Document]
+    store: Store, dataset: Dataset, uploads: Sequence[Upload], documents: Sequence[Document]
 ) -> tuple[sources.Source, Member | None]:
     """Its source, and the label table that was uploaded beside it. `documents` are an earlier version's."""
-    files, table = {upload.is_table: upload for upload in uploads}, None
-    if upload := files.get(True):
+    files, table = sorted((one for one in uploads if not one.is_table), key=lambda one: one.name), None
+    for upload in (one for one in uploads if one.is_table):
         table = Member(upload.name, upload.received, 0, partial(store.blobs.open, *upload.parts))
     if dataset.local_path:
-        return sources.local(Path(dataset.local_path)), table
+        paths = map(Path, dataset.local_path.split(PATHS_APART))
+        return sources.local_parts(list(paths), store.settings, ReadOptions.checked(**dataset.options)), table
     if dataset.source:
         return _on_server(store.settings, dataset.source), table
-    if False not in files:
+    if not files:
         if not table and (beside := next((one for one in documents if one.uploaded), None)):
             table = Member(beside.path, beside.size, 0, beside.open)
         return sources.kept([one for one in documents if not one.uploaded]), table
-    return sources.archive(files[False].name, partial(store.blobs.open, *files[False].parts)), table
+    parts = [(_plain(one.name), sources.archive(one.name, partial(store.blobs.open, *one.parts))) for one in files]
+    return sources.several(parts) if parts[1:] else parts[0][1], table
+
+
+def _plain(name: str) -> str:
+    return re.split(r"[/\\]", name)[-1].lstrip(".") or "upload"
 
 
 def _on_server(settings: Settings, source: str) -> sources.Source:

@@ -1,0 +1,1 @@
+"""The formats that only results go out in."""

@@ -1,0 +1,104 @@
+"""What a reading leaves unexplained. Where that looks like labels or splits, the dataset is refused."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from care_core.datasets.contents import NOT_LABELS, Entry
+from care_core.datasets.images import decoding
+from care_core.datasets.layout import class_names, file_names
+from care_core.datasets.layout.assignment import Assignment
+from care_core.datasets.layout.discovery import LEAST_ROWS
+from care_core.datasets.scanning import unread
+from care_core.datasets.scanning.context import Context
+from care_core.datasets.scanning.documents import Document
+from care_core.datasets.scanning.scan import UNOPENED
+from care_core.errors import some
+
+_OF_LABELS = re.compile(r"label|anno|ground.?truth|split|setid|(?<![a-z])(train|val|test)", re.IGNORECASE)
+_IMAGE_NAME = re.compile(rf"""[^\s"'<>,;=]{{1,300}}?\.(?:{"|".join(decoding.SUFFIXES)})(?!\w)""", re.IGNORECASE)
+_STRUCTURED = re.compile(rb"""(label|class|categor|annotation|tag|object|result)[\w-]*["'>:]""", re.IGNORECASE)
+_OUR_OWN = re.compile(rb'"estimated_noise_rate"|"suggested_label"|"model_version": "care"')
+_MOST_EXAMINED = 50
+_TO_AUDIT = "To have the images audited without labels, give unlabelled=true."
+_TO_FOLDERS = "If the folders say everything, give format=folders."
+
+
+def doubts(context: Context, assignment: Assignment, images: Sequence[Entry]) -> list[str]:
+    """Each names its cause, and the option that settles it."""
+    options = context.options
+    if not images or options.unlabelled or context.scan.earlier.change.kind == "labels":
+        return []
+    found = list(context.doubts)
+    labels = [image.label for image in images if image.label]
+    classes, is_told = set(labels), options.format or options.class_depth is not None or options.name_pattern
+    if assignment.labelled:
+        if len(classes) >= max(LEAST_ROWS, 0.9 * len(labels)) and not options.label_column:
+            name = assignment.labelled[0].document.path
+            found.append(
+                f"In {name!r}, nearly every image has a label of its own, such as {some(classes, 3)}. Those look like "
+                "numbers or names of rows. Give the column of classes as label_column."
+            )
+        if not is_told and all(image.split == "train" for image in images):
+            found += [
+                f"{cause} Give the splits as a column of the table, or remove the file."
+                for cause in _unread_files(context, re.compile("split|setid", re.I))
+            ]
+    elif not is_told and len(classes) > 1:
+        found += context.rivals
+        found += [f"{cause} {_TO_FOLDERS}" for cause in _unread_files(context, _OF_LABELS)]
+        found += filter(None, [assignment.folders and assignment.folders.doubt])
+    elif len(classes) < 2 and not context.scan.earlier.items:
+        found += [f"{cause} {_TO_AUDIT}" for cause in _in_place_of_labels(context, assignment, images)]
+    return found
+
+
+def _in_place_of_labels(context: Context, assignment: Assignment, images: Sequence[Entry]) -> Iterator[str]:
+    """Why a dataset in which no labels were found may have some all the same."""
+    yield from _unread_files(context, re.compile(""))
+    for document in _unread_documents(context):
+        reason = context.reasons.get(document.path)
+        if not reason and context.options.format != "folders":
+            yield (
+                f"No labels were found, and the files for single images, such as {document.path!r}, are not read. "
+                "Give a table with one class for each image."
+            )
+            break
+        if reason and (document.suffix not in ("json", "txt", "xml", "cls") or _OF_LABELS.search(document.name)):
+            yield f"No labels were found, and {document.path!r} is {reason}."
+    yield from (f"{skip.file!r} is {skip.reason}." for skip in context.scan.skipped if skip.reason == UNOPENED)
+    if words := file_names.likely_labels(image.file for image in images):
+        yield (
+            f"No labels were found, but the names of the files may hold them: {some(words)}. Give name_pattern, such "
+            "as {label}_* for cat_1.jpg."
+        )
+
+
+def _unread_documents(context: Context) -> Iterator[Document]:
+    for path, document in sorted(context.scan.documents.items()):
+        reason = context.reasons.get(path, NOT_LABELS)
+        is_result = any(word in reason for word in ("earlier cleaning", "a submission or predictions"))
+        if reason.startswith(NOT_LABELS) and not is_result and path not in context.scan.containers:
+            yield document
+
+
+def _unread_files(context: Context, wanted: re.Pattern[str]) -> Iterator[str]:
+    """Those that seem to say something of most images: by their kind and name, or by what they hold."""
+    for file, reason in context.scan.skipped:
+        if reason in unread.MAY_HOLD_LABELS and wanted.search(file.rpartition("/")[2]):
+            yield f"{file!r} is {reason}."
+    count = len(context.scan.images)
+    largest = sorted(_unread_documents(context), key=lambda document: -document.size)[:_MOST_EXAMINED]
+    for document in (one for one in largest if one.path in context.reasons):
+        if _OUR_OWN.search(head := document.head()):
+            continue
+        names = set(_IMAGE_NAME.findall(head.decode(errors="replace").replace("\\/", "/")))
+        is_structured = document.suffix != "txt" and head[:1] in (b"{", b"[", b"<") and _STRUCTURED.search(head)
+        describes = is_structured and sum(context.names_image(name, document) for name in names) >= min(20, count / 2)
+        lines = head.count(b"\n") * document.size / max(1, len(head))
+        is_long = lines >= max(LEAST_ROWS, count / 2) and not (
+            class_names.names_files([document]) and lines < count - 1
+        )
+        is_named = wanted.search(document.name) and _OF_LABELS.search(document.name) and document.suffix != "json"
+        if (describes and wanted.search("label")) or (is_long and is_named):
+            cause = context.reasons[document.path].removeprefix(f"{NOT_LABELS}: ")
+            yield f"{document.path!r} seems to hold labels or splits, and is not read: {cause}."

@@ -17,6 +17,7 @@ from care_core.service.datasets import uploads
 from care_core.service.db.tables import Upload
 from care_core.service.storage.store import Store
 
+SEVERAL, MOST_FILES = "file", 100  # This field may come again. Its further files are `file 1`, `file 2` and so on.
 HOW = "Send the archive as multipart/form-data in the field 'file', as in: curl -F file=@pets.zip"
 
 
@@ -108,7 +109,9 @@ class _Form:
             return
         options = parse_options_header(header[19:])[1]
         name, filename = (options.get(key, b"").decode(errors="replace") for key in (b"name", b"filename"))
-        if name in self._file_names and filename and name not in self.files:
+        may_repeat = name == SEVERAL and len(self.files) < MOST_FILES
+        if name in self._file_names and filename and (may_repeat or name not in self.files):
+            name = f"{name} {len(self.files)}" if name in self.files else name
             self._target = self.files[name] = uploads.Appender(self._store, uploads.create(self._store, filename))
         elif name in self._field_names:
             self._target = bytearray()

@@ -12,7 +12,10 @@ from care_core.service.datasets import datasets, sources
 from care_core.service.db.tables import Dataset, Upload, Work
 from care_core.service.storage.store import Store
 
-FILES = {"file": "A zip, a tar or a Parquet file.", "table": "A label table, if the archive does not hold it."}
+FILES = {
+    "file": "A zip, a tar, or a Parquet or .npz file. It may be given several times.",
+    "table": "A label table, if the archive does not hold it.",
+}
 
 
 class Fields(ReadOptions):
@@ -37,7 +40,8 @@ async def receive_dataset(request: Request, store: Store, dataset: Dataset, *oth
 
 def _add(store: Store, files: dict[str, Upload], fields: Fields, dataset: Dataset, *others: Work) -> None:
     ids = {name: upload.id for name, upload in files.items()}
-    file, table = ids.get("file", fields.upload), ids.get("table", fields.table_upload)
+    parts = [id for name, id in ids.items() if name != "table"] or list(filter(None, [fields.upload]))
+    table = ids.get("table", fields.table_upload)
     origins = sum(map(bool, (ids.get("file"), fields.upload, fields.source)))
     if isinstance(fields, VersionFields):
         kind = "replace" if fields.replace else "add" if origins else "labels"
@@ -52,4 +56,4 @@ def _add(store: Store, files: dict[str, Upload], fields: Fields, dataset: Datase
     dataset.options = fields.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
     sent = {name: (upload.name, upload.received) for name, upload in files.items()}
     dataset.request = idempotency.fingerprint(fields.model_dump(), sent)
-    datasets.add(store, dataset, file, table, *others)
+    datasets.add(store, dataset, parts, table, *others)

@@ -7,10 +7,12 @@ if TYPE_CHECKING:
     from care_core.arrays.relabelling import relabel
     from care_core.client import Client
     from care_core.models.adapter import load_adapter
+    from care_core.notebook.cleaning import clean
 
-__all__ = ["Client", "load_adapter", "relabel"]
+__all__ = ["Client", "clean", "load_adapter", "relabel"]
 _HOMES = {
     "Client": "care_core.client",
+    "clean": "care_core.notebook.cleaning",
     "load_adapter": "care_core.models.adapter",
     "relabel": "care_core.arrays.relabelling",
 }

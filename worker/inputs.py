@@ -17,6 +17,7 @@ from care_core.errors import InputError, some
 from care_core.schemas.config import JobConfig, JobTables
 from care_core.service.db.tables import Decision
 from care_core.service.jobs.class_map import ClassMap
+from worker.supplied import completed
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Inputs:
     predictions: dict[str, NDArray[Any]]
     class_vectors: NDArray[Any] | None
     truth: NDArray[Any] | None
+    embeddings: NDArray[Any] | None = None
 
 
 class _Names:
@@ -39,7 +41,7 @@ class _Names:
     def decided(self, decision: Decision) -> int:
         """A choice of a merged class gives no label to a job that keeps its members apart."""
         choices = self.class_map.distinct(decision.class_ids)
-        return self._exact[choices[0]] if len(choices) == 1 else UNLABELLED
+        return self._exact.get(choices[0], UNLABELLED) if len(choices) == 1 else UNLABELLED
 
     @cached_property
     def _below(self) -> dict[PurePosixPath, list[int]]:
@@ -112,7 +114,7 @@ def _columns(
     known = checked != UNLABELLED
     given = np.where(known & train, checked, original)
     original_train, train, test = train, train & ~dropped, test & ~dropped
-    if len(set(given[train].tolist()) - {UNLABELLED}) < 2:
+    if names.classes and len(set(given[train].tolist()) - {UNLABELLED}) < 2:
         raise InputError("Cleaning needs two classes with training images, and class_map or the decisions leave fewer.")
     return {
         "given": given,
@@ -145,19 +147,13 @@ def _groups(tables: JobTables, names: _Names) -> NDArray[Any]:
 
 
 def _predictions(tables: JobTables, names: _Names) -> dict[str, NDArray[Any]]:
-    """Whatever probability an image is not given is spread evenly over the classes."""
     if not tables.predictions:
         return {}
     table = np.zeros((len(names.images), len(names.classes)), dtype=np.float32)
     for rows, chances in zip(names.rows(tables.predictions, "predictions"), tables.predictions.values(), strict=True):
         merged = np.bincount(names.numbers(chances, "predictions"), list(chances.values()), len(names.classes))
         table[rows] = merged
-    totals = table.sum(1, keepdims=True)
-    if totals.max() > 1.02:
-        raise InputError(
-            f"predictions: the probabilities of {names.images[int(totals.argmax())].file!r} sum to more than 1."
-        )
-    return {"predictions": table + (1 - totals).clip(min=0) / len(names.classes)}
+    return {"predictions": completed(table, names.images, "predictions")}
 
 
 def _class_vectors(tables: JobTables, names: _Names) -> NDArray[Any] | None:

@@ -42,18 +42,18 @@ def run_job(lease: Lease[Job]) -> None:
     # Embedding takes most of the time, unless an encoder is tuned: then each training of it does.
     method, tuned = METHODS[config.method], config.tuning == "adaptformer"
     training = 15 if tuned else 0.02
-    stages = [
-        Stage("load", 0.01, load.run),
-        Stage("weights", 0.01, embed.load_weights),
-        Stage("embed", 0.93, embed.run),
+    state = JobState(lease, Reporter(lease), config)
+    start = [Stage("load", 0.01, load.run), Stage("weights", 0.01, embed.load_weights), Stage("embed", 0.93, embed.run)]
+    cleaning = [
         Stage("relabel", 0.03 + training * method.trainings(config), clean.run),
         Stage("audit", 0.005, audit.run),
         Stage("train", 0 if method.leaves_model else training, train.run),
         Stage("report", 0.005, report.run),
         Stage("export", 0.01, export.run),
     ]
-    reporter = Reporter(lease)
-    reporter.run(stages, JobState(lease, reporter, config))
+    auditing = [Stage("audit", 0.02, audit.run_alone), Stage("export", 0.01, export.run_alone)]
+    state.reporter.run(start, state, then=cleaning)
+    state.reporter.run(cleaning if state.class_map.classes else auditing, state)
 
 
 def run(lease: Lease[Any]) -> None:

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from care_core.service.settings import Settings
 
-UPLOADS = re.compile(r"/v1/(datasets(/\w+/versions)?|jobs/\w+/predictions|uploads/\w+)$")
+UPLOADS = re.compile(r"/v1/(datasets(/\w+/(versions|files))?|jobs/\w+/predictions|uploads/\w+)$")
 
 
 class BodyLimit:

@@ -5,19 +5,30 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
+from pydantic import Field
 
 from app.dependencies import QUEUES_WORK, NewId, PagingDep, StoreDep
 from app.events import changes
+from app.form import documented_form, received
 from app.receiving import FORM, VERSION_FORM, receive_dataset
+from care_core.errors import InputError
 from care_core.schemas.config import JobOptions
-from care_core.schemas.reading import ReadAgain
-from care_core.schemas.resources import DatasetInfo, DatasetSummary, MergedClass, Page
-from care_core.service.datasets import datasets, demo, images, removal
+from care_core.schemas.options import Options
+from care_core.schemas.reading import Name, ReadAgain
+from care_core.schemas.resources import DatasetInfo, DatasetSummary, FileInfo, MergedClass, Page
+from care_core.service.datasets import attachments, datasets, demo, images, removal
 from care_core.service.db.tables import Dataset
 from care_core.service.jobs import jobs
 from care_core.service.storage.store import Store
 
 router = APIRouter(prefix="/v1", tags=["datasets"])
+
+
+SUPPLIED = {"file": "A .npz or a table with a vector for each image."}
+
+
+class FileFields(Options):
+    upload: Name | None = Field(None, description="In place of `file`: the id of a finished upload at /v1/uploads.")
 
 
 def _state(id: str, store: StoreDep) -> DatasetSummary:
@@ -84,6 +95,21 @@ def read_again(dataset: Found, store: StoreDep, options: ReadAgain, new_id: NewI
 def preview_classes(dataset: Found, store: StoreDep, options: JobOptions) -> list[MergedClass]:
     """The classes that a job with these options would have. A class name that would fail the job is refused."""
     return jobs.preview(store, dataset.id, options)
+
+
+@router.post("/datasets/{id}/files", status_code=201, openapi_extra=documented_form(SUPPLIED, FileFields))
+async def add_file(dataset: Found, request: Request, store: StoreDep) -> FileInfo:
+    """Keeps your own embeddings or predictions. A job takes the `id` as `embeddings_file` or `predictions_file`."""
+    async with received(request, store, SUPPLIED, FileFields) as (files, fields):
+        if len(ids := [*(file.id for file in files.values()), *filter(None, [fields.upload])]) != 1:
+            raise InputError("The form needs one 'file', or an 'upload'.")
+        return await run_in_threadpool(attachments.attach, store, dataset.id, ids[0])
+
+
+@router.delete("/datasets/{id}/files/{file}", status_code=204)
+def delete_file(dataset: Found, file: str, store: StoreDep) -> None:
+    """Removes a file of embeddings or predictions. The results of jobs that used it stay."""
+    attachments.detach(store, dataset.id, file)
 
 
 @router.get(

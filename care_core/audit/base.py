@@ -63,7 +63,11 @@ class Evidence:
 
     def usual(self, values: Tensor) -> Tensor:
         """[N]: the median of `values` [N] in the dataset, or in the image's given or suggested class if lower."""
-        given, overall, rows = self.problem.given, values.median(), self.problem.rows[self.undisputed]
+        given, overall, rows = (
+            self.problem.given,
+            values.median(),
+            self.problem.rows[self.undisputed & (self.problem.given >= 0)],
+        )
         rows = rows[values[rows].argsort(stable=True)]
         rows = rows[given[rows].argsort(stable=True)]
         sizes = given[rows].bincount(minlength=len(self.problem.classes) + 1)  # The last stands for no label.

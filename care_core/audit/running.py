@@ -35,7 +35,7 @@ class Audited:
     training_set: TrainingSet  # For the adapter.
 
 
-class _Found(NamedTuple):
+class Found(NamedTuple):
     findings: list[Finding]
     summaries: list[AuditSummary]
     concern: Tensor  # [N], the highest score among the checks that ask for a review, or 0
@@ -58,7 +58,7 @@ def own_word(cleaned: Cleaned, audited: Audited, config: JobConfig) -> tuple[Rec
 @torch.no_grad()
 def audit(cleaned: Cleaned, config: JobConfig) -> Audited:
     problem, estimate = cleaned.problem, cleaned.estimate
-    found = _run_checks(Evidence(problem, cleaned.copies, estimate))
+    found = run_checks(Evidence(problem, cleaned.copies, estimate))
     undecided = problem.present & ~problem.verified  # The audit asks nothing where a person has decided.
     if problem.checked is not None:
         undecided &= problem.checked == UNLABELLED
@@ -79,7 +79,7 @@ def audit(cleaned: Cleaned, config: JobConfig) -> Audited:
     )
 
 
-def _run_checks(evidence: Evidence) -> _Found:
+def run_checks(evidence: Evidence) -> Found:
     problem, findings, summaries = evidence.problem, [], []
     concern = torch.zeros_like(problem.given, dtype=torch.float32)
     spare, unfit = torch.zeros_like(problem.train), torch.zeros_like(problem.train)
@@ -101,7 +101,7 @@ def _run_checks(evidence: Evidence) -> _Found:
             spare |= marks.spare
         if marks.unfit is not None:
             unfit |= marks.unfit
-    return _Found(findings, summaries, concern, spare, unfit)
+    return Found(findings, summaries, concern, spare, unfit)
 
 
 def _finding(kind: str, marks: Marks) -> Finding:

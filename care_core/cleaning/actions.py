@@ -61,6 +61,11 @@ def recommend(problem: Problem, estimate: Estimate, config: JobConfig, review: T
     return Recommendation(labels, best, confidence, actions)
 
 
+def without_labels(review: Tensor, drop: Tensor) -> NDArray[np.str_]:
+    """For a dataset that is only audited."""
+    return np.select([_array(drop), _array(review)], ["drop", "review"], "keep")
+
+
 def after_decision(verdict: Verdict, changed: bool, settled: bool) -> Action:
     """A decision for a merged class has not `settled` the label in a job that keeps those classes apart."""
     if verdict == "drop":

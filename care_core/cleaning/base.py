@@ -34,6 +34,12 @@ class Estimate:
     # By the same experts, for `Problem.unreviewed`. It shows once a decision is undone.
     unreviewed: Estimate | None = None
 
+    @classmethod
+    def without_classes(cls, problem: Problem) -> Self:
+        """For a problem with no label: nothing is suggested, and nothing is judged."""
+        none, all_of_them = Probabilities.empty(problem.given, 0), problem.given < 0
+        return cls(problem.given, all_of_them, none, (none, none), 0, {}, {}, none, all_of_them.float(), all_of_them)
+
     @property
     def predicted(self) -> Tensor:
         """[N]: the likeliest class by the experts alone."""

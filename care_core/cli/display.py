@@ -8,21 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from care_core.schemas.report import Report
-from care_core.schemas.resources import DatasetInfo, WorkInfo
+from care_core.schemas.resources import STAGE_TITLES, DatasetInfo, WorkInfo
 
-STAGES = {
-    None: "Waiting",
-    "ingest": "Reading files",
-    "load": "Starting",
-    "weights": "Loading encoders",
-    "embed": "Embedding images",
-    "relabel": "Relabelling",
-    "audit": "Auditing",
-    "train": "Training the adapter",
-    "report": "Writing the report",
-    "export": "Saving results",
-    "done": "Done",
-}
 SHOWN = 5
 
 
@@ -38,7 +25,7 @@ def progress_bar(title: str) -> Iterator[Callable[[WorkInfo], None]]:
         bar = bars.add_task(title, total=1, left="")
 
         def show(info: WorkInfo) -> None:
-            text = f"{title}: {STAGES.get(info.stage, str(info.stage)).lower()}"
+            text = f"{title}: {STAGE_TITLES.get(info.stage, str(info.stage)).lower()}"
             left = f"{timedelta(seconds=round(info.eta_seconds))} left" if info.eta_seconds else ""
             bars.update(bar, description=text, completed=info.progress, left=left)
             if not console.is_terminal and (step := (info.stage, int(10 * info.progress))) not in printed:
@@ -49,7 +36,8 @@ def progress_bar(title: str) -> Iterator[Callable[[WorkInfo], None]]:
 
 
 def print_dataset(dataset: DatasetInfo) -> None:
-    print(f"Found {dataset.images:,} images in {len(dataset.classes):,} classes.")
+    classes = f"in {len(dataset.classes):,} classes" if dataset.classes else "with no labels"
+    print(f"Found {dataset.images:,} images {classes}.")
     if skipped := [file for file in dataset.skipped if not file.used]:
         print(f"Skipped {len(skipped):,} files:")
     for skip in skipped[:SHOWN]:
@@ -66,12 +54,14 @@ def print_dataset(dataset: DatasetInfo) -> None:
 
 def print_report(report: Report) -> None:
     given, left = report.noise_in_words
-    print(f"An estimated {given} of the training labels were wrong, and {left} still are.")
+    if not report.audit_only:
+        print(f"An estimated {given} of the training labels were wrong, and {left} still are.")
     print(report.trust)
     if report.spot_check_advised:
         print("The spot check is on the web page: run `care serve`, and clean the dataset there.")
     gained = f", and labelled {report.newly_labelled:,} images that had none" if report.newly_labelled else ""
-    print(f"Changed {report.changed:,} labels{gained}. {report.actions['review']:,} images are marked for review.")
+    changed = "" if report.audit_only else f"Changed {report.changed:,} labels{gained}. "
+    print(f"{changed}{report.actions['review']:,} images are marked for review.")
     if since := report.comparison:
         print(
             f"Since version {since.version}, where about {since.estimated_noise_rate:.1%} were wrong: "

@@ -14,7 +14,7 @@ from care_core.datasets.images.pixel_limit import lift_pillows_limit
 from care_core.errors import CareError, CheckFailedError
 from care_core.schemas.formats import ExportName
 
-DATASET = "A folder, a zip, a tar or a Parquet file."
+DATASET = "A folder, a zip, a tar, a Parquet or .npz file, or a table of image paths."
 FORMATS: dict[str, Any] = {
     "nargs": "+",
     "choices": get_args(ExportName),
@@ -70,11 +70,11 @@ def build_parser() -> argparse.ArgumentParser:
     doctor.add_argument("--worker", action="store_true", help="Check only that this machine's worker is alive.")
 
     inspect = command("inspect", "Show what CARE finds in a dataset, without cleaning it.")
-    inspect.add_argument("path", type=Path, metavar="PATH", help=DATASET)
+    inspect.add_argument("paths", type=Path, nargs="+", metavar="PATH", help=DATASET)
     inspect.add_argument("--json", action="store_true", help="Print it as JSON.")
 
     clean = command("clean", "Clean a dataset, and write its labels, its report and an adapter.")
-    clean.add_argument("path", type=Path, metavar="PATH", help=DATASET)
+    clean.add_argument("paths", type=Path, nargs="+", metavar="PATH", help=DATASET)
     clean.add_argument("--out", type=Path, required=True, metavar="DIR", help="Where the results go.")
     clean.add_argument("--export", action="extend", default=[], **FORMATS)
 

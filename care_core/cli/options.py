@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from care_core.errors import InputError
-from care_core.schemas.config import JobOptions
+from care_core.schemas.config import SUPPLIED_FILES, JobOptions
 from care_core.schemas.formats import Layout
 from care_core.schemas.reading import ReadOptions
 
@@ -33,7 +33,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         elif kind is dict:
             flag = {"type": _json_file, "metavar": "FILE", "help": f"{text} A JSON object in a file."}
         else:
-            flag["metavar"] = "URL" if name == "webhook" else "N"
+            flag["metavar"] = "URL" if name == "webhook" else "FILE" if name in SUPPLIED_FILES else "N"
         group.add_argument(f"--{name.replace('_', '-')}", **flag)
 
 

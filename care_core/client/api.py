@@ -11,16 +11,17 @@ from care_core.client import uploading
 from care_core.client.transport import Transport
 from care_core.errors import JobFailedError
 from care_core.outputs import Output
-from care_core.schemas.config import JobOptions
+from care_core.schemas.config import SUPPLIED_FILES, JobOptions
 from care_core.schemas.formats import ExportName
 from care_core.schemas.predictions import PredictionInfo
 from care_core.schemas.reading import ReadOptions
 from care_core.schemas.report import Report
-from care_core.schemas.resources import ACTIVE, RESULT_FILES, DatasetInfo, Frequencies, JobInfo, WorkInfo
+from care_core.schemas.resources import ACTIVE, RESULT_FILES, DatasetInfo, FileInfo, Frequencies, JobInfo, WorkInfo
 from care_core.schemas.review import DecisionRequest, Imported, ReviewPage, SpotCheck, Step, Verdict
 
 Watcher = Callable[[WorkInfo], None]
 Place = str | os.PathLike[str]
+Data = Any  # A path or several, a DataFrame, or a Hugging Face or torch dataset.
 
 POLL_SECONDS = 0.25
 
@@ -46,25 +47,25 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self._transport.http.close()
 
-    def upload(self, path: Place, table: Place | None = None, **options: Any) -> DatasetInfo:
-        """Sends a file or folder, with a label table if it has one apart. `options` are those of `ReadOptions`.
+    def upload(self, path: Data, table: Place | None = None, **options: Any) -> DatasetInfo:
+        """Sends a dataset, with a label table if it has one apart. `options` are those of `ReadOptions`.
 
-        The server goes on to read it; a job may be created at once.
+        `path` is whatever `care_core.clean` takes. The server goes on to read it; a job may be created at once.
         """
-        return DatasetInfo(**self._send("/v1/datasets", Path(path), table, options))
+        return DatasetInfo(**self._send("/v1/datasets", path, table, options))
 
     def register(self, source: str, table: Place | None = None, **options: Any) -> DatasetInfo:
         """Like `upload`, for a folder or file on the server, or an s3:// prefix."""
-        return DatasetInfo(**self._send("/v1/datasets", source, table, options))
+        return DatasetInfo(**self._send("/v1/datasets", None, table, options, {"source": source}))
 
-    def add_images(self, dataset_id: str, path: Place, table: Place | None = None, **options: Any) -> DatasetInfo:
+    def add_images(self, dataset_id: str, path: Data, table: Place | None = None, **options: Any) -> DatasetInfo:
         """Makes a dataset's next version, with further images."""
         return self.new_version(dataset_id, path, table, replace=False, **options)
 
     def new_version(
         self,
         dataset_id: str,
-        path: Place | None = None,
+        path: Data = None,
         table: Place | None = None,
         *,
         replace: bool = True,
@@ -73,8 +74,7 @@ class Client:
     ) -> DatasetInfo:
         """Makes a dataset's next version, from all of it at `path`, from a `table` alone, or by removing files."""
         change = {"replace": replace and path is not None, "remove": list(remove)}
-        source = None if path is None else Path(path)
-        return DatasetInfo(**self._send(f"/v1/datasets/{dataset_id}/versions", source, table, options, change))
+        return DatasetInfo(**self._send(f"/v1/datasets/{dataset_id}/versions", path, table, options, change))
 
     def read_again(self, dataset_id: str, table: Place | None = None, **options: Any) -> DatasetInfo:
         """Has a dataset read with other options, or a table. Unless it had failed, the result is its next version."""
@@ -89,17 +89,32 @@ class Client:
     def wait_for_dataset(self, dataset_id: str, on_progress: Watcher | None = None) -> DatasetInfo:
         return _poll(lambda: self.dataset(dataset_id), on_progress, None)
 
+    def add_file(self, dataset_id: str, path: Place) -> FileInfo:
+        """Gives the dataset a file of embeddings or predictions for its jobs, once it has been read."""
+        self.wait_for_dataset(dataset_id)
+        form = {"upload": (None, uploading.send(self._transport, Path(path)))}
+        return FileInfo(**self._json("POST", f"/v1/datasets/{dataset_id}/files", files=form))
+
+    def delete_file(self, dataset_id: str, file_id: str) -> None:
+        self._transport.request("DELETE", f"/v1/datasets/{dataset_id}/files/{file_id}")
+
+    def image(self, dataset_id: str, position: int, size: int = 256) -> bytes:
+        """A JPEG with at most `size` pixels on a side."""
+        route = f"/v1/datasets/{dataset_id}/images/{position}"
+        return self._transport.request("GET", route, params={"size": size}).content
+
     def delete_dataset(self, dataset_id: str) -> None:
         self._transport.request("DELETE", f"/v1/datasets/{dataset_id}")
 
     def create_job(self, dataset_id: str, **options: Any) -> JobInfo:
-        """`options` are the fields of `JobOptions`."""
-        body = JobOptions.checked(**options).model_dump(mode="json", exclude_unset=True)
+        """`options` are the fields of `JobOptions`. Give a file of embeddings or predictions by id or `Path`."""
+        body = JobOptions.checked(**self._with_files(dataset_id, options)).model_dump(mode="json", exclude_unset=True)
         return JobInfo(**self._json("POST", "/v1/jobs", json=body | {"dataset_id": dataset_id}))
 
     def clean_again(self, job_id: str, **options: Any) -> JobInfo:
         """A new job with this one's options, except for those given."""
-        return JobInfo(**self._json("POST", f"/v1/jobs/{job_id}/again", json=options))
+        body = self._with_files(self.job(job_id).dataset_id, options)
+        return JobInfo(**self._json("POST", f"/v1/jobs/{job_id}/again", json=body))
 
     def job(self, job_id: str) -> JobInfo:
         return JobInfo(**self._json("GET", f"/v1/jobs/{job_id}"))
@@ -124,7 +139,9 @@ class Client:
         """Writes `labels.csv`, `report.json` and `adapter.safetensors` into the folder."""
         Output(overwrite).check(*(Path(folder, name) for name in RESULT_FILES))
         Path(folder).mkdir(parents=True, exist_ok=True)
-        return [self.save(job_id, name, folder, overwrite) for name in RESULT_FILES]
+        written = [self.save(job_id, name, folder, overwrite) for name in RESULT_FILES[:2]]
+        further = Report.model_validate_json(written[1].read_bytes()).files[2:]  # An audit alone leaves no adapter.
+        return written + [self.save(job_id, name, folder, overwrite) for name in further]
 
     def save(self, job_id: str, name: str, target: Place, overwrite: bool = False) -> Path:
         """Writes one of a job's files, such as `report.html` or `model-card.md`, to a path or into a folder."""
@@ -186,18 +203,22 @@ class Client:
         """The estimate from the answers to the sample. `draw` takes a new sample first."""
         return SpotCheck(**self._json("POST" if draw else "GET", f"/v1/jobs/{job_id}/spot-check"))
 
-    def _send(
-        self, route: str, source: Path | str | None, table: Place | None, options: dict[str, Any], more: Any = ()
-    ) -> Any:
-        fields = ReadOptions.checked(**options).model_dump(exclude_defaults=True) | dict(more)
+    def _send(self, route: str, data: Data, table: Place | None, options: dict[str, Any], more: Any = ()) -> Any:
+        reading, ids = ReadOptions.checked(**options), dict[str, str]()
         with ExitStack() as stack:
             # A field among the files makes the form a multipart one, even if it is empty.
-            files: dict[str, Any] = {"source": (None, source if isinstance(source, str) else "")}
+            files: dict[str, Any] = {"source": (None, "")}
             if table is not None:
                 files["table"] = Path(table).name, stack.enter_context(Path(table).open("rb"))
-            if isinstance(source, Path):
-                files["upload"] = None, uploading.send(self._transport, source)
+            if data is not None:
+                ids, reading = uploading.send_dataset(self._transport, data, reading)
+            fields = reading.model_dump(exclude_defaults=True) | dict(more) | ids
             return self._json("POST", route, data=fields, files=files)
+
+    def _with_files(self, dataset_id: str, options: dict[str, Any]) -> dict[str, Any]:
+        """The options, with the id of an added file in the place of each path."""
+        paths = {name: path for name in SUPPLIED_FILES if isinstance(path := options.get(name), os.PathLike)}
+        return options | {name: self.add_file(dataset_id, path).id for name, path in paths.items()}
 
 
 def _check_target(target: Place, name: str, overwrite: bool, *inputs: Place | None) -> None:

@@ -80,7 +80,9 @@ class Contents:
         """The one folder in which all the images lie is no class."""
         if self.layout != "folders" or len(self.classes) != 1 or self.classes[0].count < len(self.images):
             return self
-        return replace(self, images=[image._replace(label=None) for image in self.images], classes=[])
+        note = f"All the images lie in {self.classes[0].name!r}, so they have no labels, and can only be audited."
+        images = [image._replace(label=None) for image in self.images]
+        return replace(self, images=images, classes=[], notes=[*self.notes, note])
 
     def check(self, limits: Limits) -> None:
         """Raises unless the dataset can be cleaned, or has no labels and can be audited."""

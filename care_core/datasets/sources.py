@@ -1,6 +1,7 @@
 """The one place where a dataset is opened: a folder, an archive, an upload, or files that fsspec lists."""
 
 import hashlib
+import os
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -66,12 +67,16 @@ def archive(name: str, opener: Opener) -> Source:
 
 def local(path: Path, limits: Limits, options: ReadOptions) -> Source:
     """A folder, an archive, or a table that names files on this machine."""
-    if path.is_dir():
-        return Source(partial(folder_members, path), in_place=True)
-    if not _names_files(path, options):
-        return archive(path.name, lambda: path.open("rb"))
+    if path.is_dir() or not _names_files(path, options):
+        return _folder_or_archive(path)
     table = local_member(path, path.name)
     return Source(loose(named_files(table, path.parent, limits, options)).members, table=table)
+
+
+def _folder_or_archive(path: Path) -> Source:
+    if path.is_dir():
+        return Source(partial(folder_members, path), in_place=True)
+    return archive(path.name, lambda: path.open("rb"))
 
 
 def _names_files(path: Path, options: ReadOptions) -> bool:
@@ -107,11 +112,7 @@ def several(parts: Sequence[tuple[str, Source]]) -> Source:
 def local_parts(paths: Sequence[Path], limits: Limits, options: ReadOptions) -> Source:
     if len(paths) == 1:
         return local(paths[0], limits, options)
-    lone = (
-        (path, local(path, limits, options) if path.is_dir() else archive(path.name, partial(path.open, "rb")))
-        for path in paths
-    )
-    return several([(path.resolve().name if path.is_dir() else path.name, source) for path, source in lone])
+    return several([(Path(os.path.abspath(path)).name, _folder_or_archive(path)) for path in paths])  # noqa: PTH100
 
 
 def loose(paths: Mapping[str, Path]) -> Source:

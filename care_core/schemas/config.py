@@ -13,6 +13,7 @@ from care_core.schemas.reading import Name
 TEMPLATES = ("a photo of a {}.", "a close-up photo of a {}.", "a blurry photo of a {}.", "an image of {}.")
 PAPER = {"method": "care", "tuning": "adaptformer", "encoders": ["open_clip:ViT-B-16-quickgelu/openai"]}
 INHERITED = ("class_map", "descriptions", "templates")  # By the jobs of a later version.
+SUPPLIED_FILES = ("embeddings_file", "predictions_file")
 K_VALUES: dict[str, list[int]] = {"power": [], "log": [], "linear": [9, 1], "step": [8, 4, 2], "constant": [4]}
 
 
@@ -70,6 +71,8 @@ class JobConfig(Options):
     min_confidence: float = Field(0, ge=0, le=1, description="Change no label with less confidence than this.")
     suggest_only: bool = Field(False, description="Suggest labels, but change none.")
     protected_classes: list[str] = Field([], description="Classes whose images keep their labels.")
+    embeddings_file: Name | None = Field(None, description="Your own embeddings, to be used beside the encoders'.")
+    predictions_file: Name | None = Field(None, description="Another model's probabilities, as one more expert.")
     webhook: Name | None = Field(
         None, description="A URL to call when the job ends, on a host that the operator allows."
     )
@@ -81,6 +84,8 @@ class JobConfig(Options):
             setattr(self, name, copy(implied[name]))
         if self.k_values and len(self.k_values) != len(K_VALUES[self.k_form]):
             raise ValueError(f"k_form {self.k_form} takes {len(K_VALUES[self.k_form])} k_values")
+        if self.embeddings_file and self.method != "calibrated":
+            raise ValueError("only the method calibrated takes embeddings_file")
         fields = type(self).model_fields
         for method, spec in METHODS.items():
             changed = [
@@ -142,7 +147,7 @@ class JobOptions(JobTables, JobConfig):
         def brief(name: str, value: Any) -> str:
             if isinstance(value, list | dict):
                 return f"{name} ({len(value):,})"
-            return name if name == "webhook" else f"{name} {value}"  # A URL can hold a token.
+            return name if name in ("webhook", *SUPPLIED_FILES) else f"{name} {value}"  # A URL can hold a token.
 
         return ", ".join(brief(*choice) for choice in self.choices().items()) or "default options"
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from care_core.schemas.resources import Action, SkippedFile, UnmatchedRow
+from care_core.schemas.resources import RESULT_FILES, Action, SkippedFile, UnmatchedRow
 
 CONFUSED_PAIRS = 200  # The most that are listed.
 
@@ -103,6 +103,7 @@ class Report(BaseModel):
     advice: list[str]
     evaluation: Evaluation | None = Field(None, description="Present where the job was given `truth`.")
     audit: list[AuditSummary] = Field([], description="Every check that ran.")
+    audit_only: bool = Field(False, description="The dataset has no labels, so nothing was cleaned or trained.")
     benefit: Benefit | None = Field(None, description="Present where there are labelled test images.")
     embedded: int = Field(0, description="Images that were not in the feature cache.")
     skipped: list[SkippedFile] = []
@@ -111,6 +112,11 @@ class Report(BaseModel):
     options: dict[str, Any] = Field({}, description="The job's options, less the large tables.")
     device: str | None = None
     seconds: dict[str, float] = Field({}, description="Time spent in each stage.")
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """Those of `RESULT_FILES` that the job has."""
+        return RESULT_FILES[:-1] if self.audit_only else RESULT_FILES
 
     @property
     def noise_in_words(self) -> tuple[str, str]:

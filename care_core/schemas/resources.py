@@ -12,6 +12,19 @@ Action = Literal["keep", "relabel", "review", "drop"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 ACTIVE: tuple[Status, ...] = ("queued", "running")
 RESULT_FILES = ("labels.csv", "report.json", "adapter.safetensors")
+STAGE_TITLES = {
+    None: "Waiting",
+    "ingest": "Reading files",
+    "load": "Starting",
+    "weights": "Loading encoders",
+    "embed": "Embedding images",
+    "relabel": "Relabelling",
+    "audit": "Auditing",
+    "train": "Training the adapter",
+    "report": "Writing the report",
+    "export": "Saving results",
+    "done": "Done",
+}
 
 
 class Page[Item](BaseModel):
@@ -82,6 +95,14 @@ class DatasetSummary(WorkInfo):
     parent_id: str | None = Field(None, description="The version before this one.")
 
 
+class FileInfo(BaseModel):
+    """A file of embeddings or predictions that a dataset keeps for its jobs."""
+
+    id: str
+    name: str
+    size: int
+
+
 class DatasetInfo(DatasetSummary):
     classes: list[ClassCount]
     splits: dict[Split, int] = Field({}, description="Images in each split, labelled or not.")
@@ -92,6 +113,7 @@ class DatasetInfo(DatasetSummary):
     estimated_seconds: float | None = Field(None, description="About how long a first job with the defaults takes.")
     options: dict[str, Any] = Field({}, description="The reading options that it was read with.")
     job_options: dict[str, Any] = Field({}, description="What its jobs inherit from the previous version's last job.")
+    files: list[FileInfo] = Field([], description="The files of embeddings and predictions that it keeps.")
     versions: list[DatasetSummary] = Field([], description="All its versions, the first one first.")
 
 

@@ -61,7 +61,7 @@ class ReviewItem(BaseModel):
     split: Split
     given_label: str | None = Field(description="After the job's `class_map`.")
     label: str | None = Field(description="The label to use: the person's, else the method's.")
-    suggested_label: str
+    suggested_label: str | None = Field(description="Null where the dataset has no labels.")
     confidence: float
     action: Action
     alternatives: list[Alternative] = Field(

@@ -62,13 +62,13 @@ def report_page(store: Store, job_id: str) -> Download:
 
 def adapter(store: Store, job_id: str) -> Download:
     with store.db.read() as session:
-        return Download.of_blob(store, jobs.succeeded(session, job_id).adapter_key, "adapter.safetensors")
+        return Download.of_blob(store, jobs.with_model(session, job_id).adapter_key, "adapter.safetensors")
 
 
 def model_card(store: Store, job_id: str) -> Download:
     """From the report as the job left it, which is what the model learnt from."""
     with store.db.read() as session:
-        report = Report.model_validate((job := jobs.succeeded(session, job_id)).report)
+        report = Report.model_validate((job := jobs.with_model(session, job_id)).report)
     dataset = datasets.state(store, job.dataset_id)
     source = f"version {dataset.version} of {cards.as_text(dataset.name)}"
     text = cards.render(report, f"CARE trained it on {source}, in job `{job.id}` of {job.created_at:%Y-%m-%d}.")
@@ -81,4 +81,4 @@ def export(store: Store, job_id: str, name: ExportName, changed_only: bool = Fal
     return Download(*file, revision=results.dataset.revision)
 
 
-FILES = (labels, report, adapter, report_page)
+FILES = {"labels.csv": labels, "report.json": report, "adapter.safetensors": adapter, "report.html": report_page}

@@ -25,10 +25,11 @@ class Reporter:
         self._pace: float | None = None  # Seconds for the whole pipeline.
         self._first: tuple[float, float] | None = None  # The time and progress of the stage's first report.
 
-    def run[State](self, stages: Sequence[Stage[State]], state: State) -> None:
+    def run[State](self, stages: Sequence[Stage[State]], state: State, then: Sequence[Stage[State]] = ()) -> None:
+        """Leaves a share of the progress for the stages that are `then` expected."""
         for number, stage in enumerate(stages):
             self._stage, self._first, started = stage.name, None, time.monotonic()
-            self._share = (1 - self._done) * stage.share / sum(later.share for later in stages[number:])
+            self._share = (1 - self._done) * stage.share / sum(later.share for later in (*stages[number:], *then))
             self._write(self._done)
             stage.run(state)
             # A stage that had little to do, as when the features are cached, leaves its share to those after it.

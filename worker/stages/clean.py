@@ -5,29 +5,18 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from care_core.cleaning.building import build_problem
 from care_core.cleaning.methods import METHODS, clean
 from care_core.datasets.images.decoding import decode
 from care_core.models.training.pixels import Pixels
 from care_core.models.training.setup import Setup
+from care_core.schemas.config import SUPPLIED_FILES
 from care_core.service.db.tables import Frequency
 from care_core.service.queue.checkpoints import JobCheckpoints
 from worker.stages.state import JobState
 
 
 def run(state: JobState) -> None:
-    inputs, classes, epochs = state.inputs, state.class_map.classes, count()
-    problem = build_problem(
-        classes,
-        state.features,
-        inputs.predictions,
-        state.compute,
-        inputs.class_vectors,
-        digests=[item.digest for item in state.items],
-        pixel_statistics=state.pixel_statistics,
-        **inputs.columns,
-    )
-    del state.features, state.pixel_statistics  # The problem has its own copies. For a million images, these are 6 GB.
+    problem, classes, epochs = state.problem(), state.class_map.classes, count()
 
     def on_round(labels: Any) -> None:
         counts = labels.bincount(minlength=len(classes)).tolist()
@@ -48,10 +37,12 @@ def _setup(state: JobState) -> Setup:
 
 
 def _inputs_hash(state: JobState) -> str:
-    digest = hashlib.sha256(state.encoders[0].fingerprint + state.config.model_dump_json().encode())
+    digest = hashlib.sha256(
+        state.encoders[0].fingerprint + state.config.model_dump_json(exclude=set(SUPPLIED_FILES)).encode()
+    )
     for image in state.items:
         digest.update(image.digest + image.file.encode())
-    vectors = [] if state.inputs.class_vectors is None else [state.inputs.class_vectors]
+    vectors = [table for table in (state.inputs.class_vectors, state.inputs.embeddings) if table is not None]
     # People may have decided on more images since.
     for column in (*state.inputs.columns.values(), *state.inputs.predictions.values(), *vectors):
         digest.update(column.tobytes())

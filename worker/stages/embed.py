@@ -51,7 +51,7 @@ def run(state: JobState) -> None:
         rows = [{"dataset_id": job.dataset_id, "digest": digest} for digest in sorted(prompt_digests(prompts))]
         insert_new(session, Prompt, rows)
     for encoder, table in zip(state.encoders, tables, strict=True):
-        text = (embed_classes(cache, encoder, prompts), encoder.text.scale) if encoder.text else ()
+        text = (embed_classes(cache, encoder, prompts), encoder.text.scale) if encoder.text and prompts else ()
         state.features[encoder.name] = Features(table, *text)
 
 

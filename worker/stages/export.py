@@ -1,10 +1,12 @@
 """Stores the results. They and the status `succeeded` are one transaction, so no partial result is ever served."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from care_core.audit import base as audit
 from care_core.audit.running import own_word
 from care_core.cleaning.actions import Recommendation
 from care_core.schemas.review import Novelty
@@ -27,13 +29,45 @@ def run(state: JobState) -> None:
             [item.label for item in state.items], doubted.tolist()
         )
     _save_files(state, Job(id=lease.id, token=lease.token), probabilities)
-    with lease.write() as (session, job):
-        insert_all(session, Result, _results(state, recommended, probabilities, novelties), job_id=job.id)
-        insert_all(session, Finding, _findings(state), job_id=job.id)
-        job.experts = list(state.cleaned.estimate.votes)
+    votes = state.cleaned.estimate.votes
+    _finish(state, _results(state, recommended, probabilities, novelties), state.audited.findings, list(votes))
+
+
+def run_alone(state: JobState) -> None:
+    """For a dataset without labels."""
+    audited = state.audited_alone
+    novelties: Sequence[Novelty | None] = [None] * len(state.items)
+    if state.previous:
+        doubted = (audited.actions != "keep").tolist()
+        state.report.comparison, novelties = state.previous.compare([None] * len(doubted), doubted)
+    columns = audited.actions.tolist(), _ranks(audited.priority).tolist(), audited.neighbours.tolist(), novelties
+    results = (
+        {
+            "confidence": 0,
+            "action": action,
+            "rank": rank,
+            "why": [[], [row for row in near if row >= 0], []],
+            "novelty": new,
+        }
+        for action, rank, near, new in zip(*columns, strict=True)
+    )
+    _finish(state, results, audited.findings, [])
+
+
+def _finish(
+    state: JobState, results: Iterator[dict[str, Any]], findings: list[audit.Finding], experts: list[str]
+) -> None:
+    with state.lease.write() as (session, job):
+        insert_all(session, Result, results, job_id=job.id)
+        insert_all(session, Finding, _findings(findings), job_id=job.id)
+        job.experts = experts
         job.report = state.report.model_dump(mode="json") | {"seconds": state.reporter.seconds}
         job.stored_bytes += quotas.size_of(job.report)
         work.finish(job, "succeeded")
+
+
+def _ranks(priority: NDArray[Any]) -> NDArray[Any]:
+    return np.argsort(np.argsort(-priority, kind="stable"))
 
 
 def _save_files(state: JobState, job: Job, probabilities: Probabilities) -> None:
@@ -57,7 +91,7 @@ def _results(
     likely, chances = (table[:, :LIKELIEST].cpu().numpy() for table in (probabilities.classes, probabilities.values))
     given_ids: dict[str | None, int] = {name: class_id for class_id, name in enumerate(class_map.names)}
     ids = [*(class_map.members[name][0] for name in class_map.classes), None]  # So that -1 is no label.
-    ranks = np.argsort(np.argsort(-audited.priority, kind="stable"))
+    ranks = _ranks(audited.priority)
     votes = np.array([vote.cpu().numpy() for vote in state.cleaned.estimate.votes.values()]).reshape(-1, len(ranks)).T
     columns = recommended.labels, recommended.suggested, recommended.confidence, recommended.actions, ranks
     for position, (label, suggested, confidence, action, rank) in enumerate(
@@ -80,8 +114,8 @@ def _results(
         }
 
 
-def _findings(state: JobState) -> Iterator[dict[str, Any]]:
-    for finding in state.audited.findings:
+def _findings(findings: list[audit.Finding]) -> Iterator[dict[str, Any]]:
+    for finding in findings:
         for row, score, related in zip(
             finding.rows.tolist(), finding.scores.tolist(), finding.related.tolist(), strict=True
         ):

@@ -1,17 +1,20 @@
 """Reads a job's images from SQL, and checks its options against them before any time is spent."""
 
+from dataclasses import replace
+
 from sqlalchemy import delete
 
 from care_core.encoders.devices import choose
 from care_core.errors import InputError
 from care_core.schemas.config import JobTables
-from care_core.service.datasets import contents
+from care_core.service.datasets import attachments, contents
 from care_core.service.datasets.images import ImageReader
 from care_core.service.db.tables import Assist, Dataset, Frequency
 from care_core.service.jobs import comparison
 from care_core.service.jobs.class_map import ClassMap
 from care_core.service.review import decisions, spot_check
 from care_core.service.storage.store import find
+from worker import supplied
 from worker.inputs import resolve
 from worker.stages.state import JobState
 
@@ -30,10 +33,18 @@ def run(state: JobState) -> None:
         decided, answered = decisions.standing(session, dataset.id), spot_check.answered(session, dataset)
         state.previous = comparison.previous(session, dataset)
     in_use = {class_id for class_id, one in enumerate(classes) if one.count}.union(*(one.class_ids for one in decided))
+    if len(in_use) < 2 and not any(one.count for one in classes):
+        in_use = set()  # People have not yet labelled enough of a dataset that came without labels.
     with state.lease.write() as (_, job):
         job.class_ids, job.revision = sorted(in_use), dataset.revision
 
     state.class_map = ClassMap([one.name for one in classes], state.config.class_map, in_use)
     state.reader = ImageReader(store, dataset)
     state.inputs = resolve(state.config, tables, state.items, state.class_map, decided, answered)
+    if file_id := state.config.embeddings_file:
+        table = supplied.embeddings(attachments.member(store, dataset.id, file_id), state.items, store.settings)
+        state.inputs = replace(state.inputs, embeddings=table)
+    if file_id := state.config.predictions_file:
+        file = attachments.member(store, dataset.id, file_id)
+        state.inputs.predictions["file"] = supplied.predictions(file, state.items, store.settings, state.class_map)
     state.compute = choose(store.settings.device, store.settings.precision)

@@ -6,7 +6,4 @@ from worker.stages.state import JobState
 
 def run(state: JobState) -> None:
     state.report = build_report(state.cleaned, state.audited, state.config.seed, state.model, state.inputs.truth)
-    state.report.embedded, state.report.device = state.embedded, str(state.compute)
-    state.report.options = state.config.model_dump(exclude={"webhook"}) | {
-        "encoders": [encoder.name for encoder in state.encoders]
-    }
+    state.describe_run()

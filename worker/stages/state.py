@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 
 from care_core.audit.running import Audited
+from care_core.audit.unlabelled import AuditedAlone
+from care_core.cleaning.building import build_problem
 from care_core.cleaning.methods import Cleaned
+from care_core.cleaning.problem import Problem
 from care_core.datasets.ingest import Entry
 from care_core.encoders.base import Encoder, Vectors
 from care_core.encoders.devices import Compute
@@ -20,6 +23,7 @@ from care_core.tensors.views import Features
 from worker.embedding import Maker
 from worker.inputs import Inputs
 from worker.runtime.progress import Reporter
+from worker.supplied import SUPPLIED
 
 
 @dataclass
@@ -46,3 +50,27 @@ class JobState:
     audited: Audited = field(init=False)
     model: Model = field(init=False)
     report: Report = field(init=False)
+    audited_alone: AuditedAlone = field(init=False)  # In their place, where the dataset has no labels.
+
+    def problem(self) -> Problem:
+        """Once only: it takes the features over, which for a million images are 6 GB."""
+        features, statistics, inputs = self.features, self.pixel_statistics, self.inputs
+        del self.features, self.pixel_statistics
+        if inputs.embeddings is not None:
+            features[SUPPLIED] = Features(inputs.embeddings)
+        return build_problem(
+            self.class_map.classes,
+            features,
+            inputs.predictions,
+            self.compute,
+            inputs.class_vectors,
+            digests=[item.digest for item in self.items],
+            pixel_statistics=statistics,
+            **inputs.columns,
+        )
+
+    def describe_run(self) -> None:
+        """Adds to the report how the job ran."""
+        self.report.embedded, self.report.device = self.embedded, str(self.compute)
+        encoders = [encoder.name for encoder in self.encoders]
+        self.report.options = self.config.model_dump(exclude={"webhook"}) | {"encoders": encoders}

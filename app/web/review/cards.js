@@ -40,6 +40,7 @@ function flag({ action, findings: [first, ...rest] }) {
 export function cardBody(dataset, item) {
   const votes = Object.entries(item.votes);
   const agree = votes.filter(([, name]) => name === item.suggested_label).length;
+  const hasClasses = item.suggested_label !== null;
   const line = (title, name) =>
     h(name === item.given_label ? "div.line" : "div.line.disputed", h("span.muted", title), labelText(name));
   return [
@@ -48,8 +49,8 @@ export function cardBody(dataset, item) {
     h(
       "div.caption",
       h("div.flag", flag(item)),
-      line("Given", item.given_label),
-      line("Suggested", item.suggested_label),
+      hasClasses && [line("Given", item.given_label), line("Suggested", item.suggested_label)],
+      !hasClasses && h("div.line", named(item.file)),
       h(
         "div.line.alternatives",
         item.alternatives.map(({ label }, index) => [h("kbd", index + 1), named(label)]),
@@ -66,7 +67,7 @@ export function cardBody(dataset, item) {
           votes.map(([, name]) => swatch(item, name)),
         ),
         item.split !== "train" && h("span.tag", named(item.split)),
-        h("span.muted", chance(item.confidence)),
+        hasClasses && h("span.muted", chance(item.confidence)),
       ),
     ),
   ];
@@ -118,11 +119,12 @@ export function reasons(dataset, item, pick) {
         decision && h("span.muted", decision.by && `${decision.by}, `, moment(decision.at)),
       ),
     ),
-    facts([
-      ["Given", h("b", keyed(item.given_label))],
-      ["Suggested", h("b", keyed(item.suggested_label))],
-      ["Confidence", meter(item.confidence, chance(item.confidence))],
-    ]),
+    item.suggested_label !== null &&
+      facts([
+        ["Given", h("b", keyed(item.given_label))],
+        ["Suggested", h("b", keyed(item.suggested_label))],
+        ["Confidence", meter(item.confidence, chance(item.confidence))],
+      ]),
     alternatives.length > 0 && group("Or else", h("div.offers", alternatives)),
     item.findings.length > 0 && group("Audit findings", findings(dataset, item)),
     votes.length > 0 && group("Experts' votes", facts(votes)),

@@ -2,7 +2,7 @@
 import { tar } from "./tar.js";
 
 const TABLE = /\.(csv|tsv|xlsx|jsonl?|ndjson|xml|txt|parquet)$/i;
-const ARCHIVE = /\.(zip|tar|tgz|gz|bz2|xz)$/i;
+const ARCHIVE = /\.(zip|tar|tgz|gz|bz2|xz|npz)$/i;
 
 const HIDDEN = /\/\.|^\.[^/]*$/; // The folder that was chosen may itself be a hidden one.
 

@@ -61,11 +61,12 @@ function onnx(path, signal) {
   ];
 }
 
-export async function downloadsTab({ path, dataset, signal }) {
+export async function downloadsTab({ path, dataset, report, signal }) {
   await settled();
   const file = ([name, text]) =>
     entry(name, text, link(name, `${path}/${name}`, name === "labels.csv" ? "primary" : "plain"));
-  const formats = (await exportFormats()).filter(([name]) => name !== "table" || dataset.has_table);
+  const lacks = { table: !dataset.has_table, probabilities: report.audit_only };
+  const formats = (await exportFormats()).filter(([name]) => !lacks[name]);
   const [list, changedOnly] = [h("ul"), h("input", { type: "checkbox", onchange: listExports })];
 
   function listExports() {
@@ -86,7 +87,8 @@ export async function downloadsTab({ path, dataset, signal }) {
         "People's decisions override the method in the labels and in every export.",
         h("ul", RESULTS.map(file)),
       ),
-      panel("Model", "It learns from new decisions when you clean again.", h("ul", MODEL.map(file), graph), failure),
+      !report.audit_only &&
+        panel("Model", "It learns from new decisions when you clean again.", h("ul", MODEL.map(file), graph), failure),
     ),
     panel("Other formats", null, h("label.row", changedOnly, "Only the images that were changed or dropped"), list),
   );

@@ -114,7 +114,7 @@ export async function jobView({ id, tab, query, signal }) {
   const [, , content] = TABS.find(([name]) => name === tab);
   return [
     head(actions),
-    h("nav.tabs", { "aria-label": "Job" }, TABS.map(link)),
+    h("nav.tabs", { "aria-label": "Job" }, TABS.filter(([name]) => name !== "spot-check" || !report.audit_only).map(link)),
     await content({ job, path, dataset, report, query, signal }),
   ];
 }

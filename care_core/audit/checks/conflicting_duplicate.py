@@ -6,7 +6,7 @@ from care_core.cleaning.problem import UNLABELLED
 
 def run(evidence: Evidence) -> Marks | None:
     problem, copies = evidence.problem, evidence.copies
-    if not problem.views:
+    if not (problem.views and problem.classes):
         return None
     labelled = problem.present & (problem.given != UNLABELLED)
     rivals = copies.other(copies.sets, problem.given, labelled)

@@ -16,7 +16,7 @@ from care_core.schemas.report import Report
 
 def run(args: argparse.Namespace) -> None:
     config, options = read_flags(args), read_options(args)
-    order = Order(args.path, args.out, config, options, args.labels, args.export, args.changed_only, args.overwrite)
+    order = Order(args.paths, args.out, config, options, args.labels, args.export, args.changed_only, args.overwrite)
     _check(clean(replace(order, version_of=args.version_of), args.server), args.max_noise, args.fail_on_leak)
 
 
@@ -35,7 +35,7 @@ def _check(report: Report, max_noise: float | None, fail_on_leak: bool) -> None:
 def clean(order: Order, server: str | None) -> Report:
     if order.version_of and not server:
         raise InputError("--version-of needs --server, since only a service keeps datasets.")
-    for path in filter(None, (order.path, order.table)):
+    for path in filter(None, (*order.paths, order.table, *order.supplied.values())):
         if not path.exists():
             raise InputError(f"There is no file or folder at {str(path)!r}.")
     check_out(order)
@@ -54,18 +54,18 @@ def _clean_remotely(order: Order, server: str) -> list[Path]:
     from care_core.client import Client
 
     with Client(server) as client:
-        print(f"Uploading {order.path} to {server}", flush=True)
+        print(f"Uploading {', '.join(map(str, order.paths))} to {server}", flush=True)
         if order.version_of:
             latest = [one for one in client.dataset(order.version_of).versions if one.status != "failed"]
             send: Any = partial(client.new_version, latest[-1].id if latest else order.version_of)
         else:
             send = client.upload
-        dataset = send(order.path, order.table, **order.options.model_dump())
+        dataset = send(order.paths, order.table, **order.options.model_dump())
         with progress_bar("Dataset") as show:
             dataset = client.wait_for_dataset(dataset.id, show)
         print_dataset(dataset)
         order.check_exports(dataset)
-        job = client.create_job(dataset.id, **order.config.model_dump(exclude_unset=True))
+        job = client.create_job(dataset.id, **order.config.model_dump(exclude_unset=True) | order.supplied)
         print(f"The server keeps this as dataset {dataset.id} and job {job.id}.", flush=True)
         try:
             with progress_bar("Job") as show:

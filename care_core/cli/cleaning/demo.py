@@ -16,7 +16,7 @@ from care_core.service.datasets import demo
 def run(args: argparse.Namespace) -> None:
     config = read_flags(args, templates=["a handwritten digit {}.", "a blurry picture of the number {}."])
     archive = args.out / "digits.zip"
-    check_out(order := Order(archive, args.out, config, overwrite=args.overwrite))
+    check_out(order := Order([archive], args.out, config, overwrite=args.overwrite))
     data, truth = demo.build()
     Output(args.overwrite or _holds_the_same(archive, data)).write(archive, [data])
     print(f"Wrote {archive}: {demo.CREDIT}.")

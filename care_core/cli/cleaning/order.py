@@ -8,7 +8,7 @@ from pathlib import Path
 from care_core.datasets.scanning.documents import CORRECTED
 from care_core.errors import InputError
 from care_core.outputs import Output
-from care_core.schemas.config import JobOptions
+from care_core.schemas.config import SUPPLIED_FILES, JobOptions
 from care_core.schemas.formats import EXPORT_FILES, ExportName
 from care_core.schemas.reading import ReadOptions
 from care_core.schemas.resources import RESULT_FILES, DatasetInfo
@@ -18,7 +18,7 @@ REPORT_PAGE, EXPORTS = "report.html", "exports"
 
 @dataclass(frozen=True)
 class Order:
-    path: Path
+    paths: Sequence[Path]
     out: Path
     config: JobOptions
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -30,7 +30,12 @@ class Order:
 
     @property
     def output(self) -> Output:
-        return Output(self.overwrite, (self.path, self.table))
+        return Output(self.overwrite, (*self.paths, self.table, *self.supplied.values()))
+
+    @property
+    def supplied(self) -> dict[str, Path]:
+        """The files of embeddings and predictions, by option."""
+        return {name: Path(path) for name in SUPPLIED_FILES if (path := getattr(self.config, name))}
 
     def targets(self) -> list[Path]:
         """The files that may be replaced. The name of a corrected table is known only once the dataset is read."""
@@ -48,6 +53,8 @@ class Order:
     def check_exports(self, dataset: DatasetInfo) -> None:
         if "table" in self.exports and not dataset.has_table:
             raise InputError("--export table: the dataset came with no table. Use csv instead.")
+        if "probabilities" in self.exports and not dataset.classes:
+            raise InputError("--export probabilities: the dataset has no labels, so it has no classes.")
 
 
 def check_out(order: Order) -> None:

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from care_core.service.scratch import DATABASE
 from care_core.service.storage.locks import locked
 
-PREFIX, DATABASE, LOCK = ".care-", "care.sqlite", "in-use.lock"
+PREFIX, LOCK = ".care-", "in-use.lock"
 
 
 @contextmanager

@@ -31,6 +31,8 @@ def run(args: argparse.Namespace) -> None:
     with opened(args.path, args.out, limits, read_options(args), args.labels) as (contents, read):
         contents.check(limits)
         taught = [image for image in contents.images if image.split == "train" and image.label]
+        if not taught:
+            raise InputError("The dataset has no labels to make wrong.")
         names, labels = np.unique([str(image.label) for image in taught], return_inverse=True)
         random = np.random.default_rng(args.seed)
         kept = long_tail(labels, args.imbalance, random)

@@ -18,7 +18,7 @@ from care_core.service.settings import Settings
 
 def run(args: argparse.Namespace) -> None:
     limits = Settings.load()
-    with opened(args.path, None, limits, read_options(args), args.labels) as (contents, _):
+    with opened(args.paths, None, limits, read_options(args), args.labels) as (contents, _):
         summary = _summary(contents := contents.without_lone_class())
     print(json.dumps(summary, indent=2) if args.json else "\n".join(map(_printable, _lines(summary))))
     contents.check(limits)

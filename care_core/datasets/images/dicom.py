@@ -87,7 +87,7 @@ def decode_frame(frame: bytes, runner: Any) -> bytearray:
     """Lossless and 12-bit JPEG, and JPEG-LS. The buffer keeps a frame from being larger than the file declares."""
     import imagecodecs
 
-    buffer = bytearray(runner.rows * runner.columns * runner.samples_per_pixel * runner.bits_allocated // 8)
+    buffer: Any = bytearray(runner.rows * runner.columns * runner.samples_per_pixel * runner.bits_allocated // 8)
     if runner.transfer_syntax.endswith((".80", ".81")):
         values = imagecodecs.jpegls_decode(frame, out=buffer)
     else:

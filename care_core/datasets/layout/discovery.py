@@ -136,7 +136,7 @@ def _read(context: Context, found: Iterable[Listing], guess: bool = True) -> lis
     kept: list[Listing] = []
     for listing, candidates in sorted(zip(listings, declared, strict=True), key=lambda pair: not pair[1]):
         document, table, columns = listing.document, listing.table, listing.columns
-        is_list_of_split = not candidates and len(table.columns) <= 2 and document.split != "train"
+        is_list_of_split = not candidates and len(table.columns) <= 2
         if (len(listings) > 1 or is_list_of_split) and listing.layout != "webdataset":
             listing.split = document.split
             # Clothing1M lists the labels that people checked beside the noisy ones.

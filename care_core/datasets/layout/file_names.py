@@ -39,4 +39,4 @@ def likely_labels(paths: Iterable[str]) -> list[str]:
     """The words of the names, if nearly every name is a word and a number, and those words recur as classes do."""
     counts = Counter(map(word_in, paths))
     others = counts.pop(None, 0)
-    return list(counts) if 1 < len(counts) <= counts.total() / 2 and others <= counts.total() / 10 else []
+    return list(map(str, counts)) if 1 < len(counts) <= counts.total() / 2 and others <= counts.total() / 10 else []

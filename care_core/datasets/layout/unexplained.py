@@ -46,7 +46,7 @@ def doubts(context: Context, assignment: Assignment, images: Sequence[Entry]) ->
     elif not is_told and len(classes) > 1:
         found += context.rivals
         found += [f"{cause} {_TO_FOLDERS}" for cause in _unread_files(context, _OF_LABELS)]
-        found += filter(None, [assignment.folders and assignment.folders.doubt])
+        found += [assignment.folders.doubt] if assignment.folders and assignment.folders.doubt else []
     elif len(classes) < 2 and not context.scan.earlier.items:
         found += [f"{cause} {_TO_AUDIT}" for cause in _in_place_of_labels(context, assignment, images)]
     return found

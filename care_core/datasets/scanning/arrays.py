@@ -49,7 +49,8 @@ class Arrays:
                 raise OSError("it is not compressed as NumPy does it")
             if entry.filename.endswith(".npy"):
                 with self._zip.open(entry) as part:
-                    self.stored[key] = _header(key := entry.filename.removesuffix(".npy"), part)
+                    array = _header(entry.filename.removesuffix(".npy"), part)
+                self.stored[array.key] = array
 
     def load(self, array: Stored) -> NDArray[Any]:
         if array.dtype.hasobject:

@@ -119,7 +119,8 @@ def _npz(scan: Scan, member: Member, stream: IO[bytes], progress: Progress) -> I
             raise OSError("this .npz has no array of images, with the shape [N, H, W] or [N, H, W, channels]")
         scan.spend(0, files=sum(array.shape[0] for array in found))
         if table := file.table(found):
-            scan.documents[path] = scan.keep(path := f"{member.path}/{arrays.TABLE}", [table])
+            path = f"{member.path}/{arrays.TABLE}"
+            scan.documents[path] = scan.keep(path, [table])
         scan.containers[member.path] = []
         for done, array in enumerate(found):
             for number, (name, data) in enumerate(file.images(array)):

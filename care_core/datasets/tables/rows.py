@@ -13,7 +13,7 @@ class Row(NamedTuple):
     split: Split
     given_label: str | None
     label: str | None
-    suggested_label: str
+    suggested_label: str | None
     confidence: float
     action: Action
     findings: str  # Their kinds, joined by a space.

@@ -1,5 +1,6 @@
 """Datasets in the store."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import func, select
@@ -7,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from care_core.errors import ConflictError, NotFoundError
 from care_core.schemas.reading import ReadAgain, ReadOptions
-from care_core.schemas.resources import DatasetInfo, DatasetSummary, SkippedFile, UnmatchedRow
+from care_core.schemas.resources import DatasetInfo, DatasetSummary, FileInfo, SkippedFile, UnmatchedRow
 from care_core.service import idempotency
 from care_core.service.accounts import quotas
 from care_core.service.datasets import contents, lineage
@@ -17,25 +18,25 @@ from care_core.service.queue.estimate import estimate_seconds
 from care_core.service.storage.store import Store, find
 
 
-def add(store: Store, dataset: Dataset, file: str | None, table: str | None, *others: Work) -> bool:
-    """Adds a dataset that takes the uploads `file` and `table`, with other work. False if the request is a repeat."""
+def add(store: Store, dataset: Dataset, files: Sequence[str], table: str | None, *others: Work) -> bool:
+    """Adds a dataset that takes the uploads `files` and `table`, with other work. False if the request is a repeat."""
     with store.db.write() as session:
         if dataset.id and (earlier := session.get(Dataset, dataset.id)):
             idempotency.check_repeat(earlier.request == dataset.request)
             return False
         if dataset.parent_id:
             lineage.continue_from(session, readable(session, dataset.parent_id, lock=True), dataset)
-        if file and not dataset.name:
-            dataset.name = find(session, Upload, file).name
+        if files and not dataset.name:
+            dataset.name = ", ".join(find(session, Upload, file).name for file in files)[:255]
         dataset.stored_bytes = quotas.size_of(dataset.options, dataset.change, dataset.job_options)
         for row in (dataset, *others):
             quotas.admit(session, store.settings, row)
-        for upload_id in filter(None, (file, table)):
-            _take(session, dataset, upload_id, is_table=upload_id == table)
+        for upload_id in filter(None, (*files, table)):
+            take(session, dataset, upload_id, is_table=upload_id == table)
     return True
 
 
-def _take(session: Session, dataset: Dataset, upload_id: str, is_table: bool) -> None:
+def take(session: Session, dataset: Dataset, upload_id: str, is_table: bool) -> None:
     upload = find(session, Upload, upload_id, lock=True)
     if upload.dataset_id:
         raise ConflictError(f"The dataset {upload.dataset_id} has taken this upload.")
@@ -45,7 +46,7 @@ def _take(session: Session, dataset: Dataset, upload_id: str, is_table: bool) ->
 
 
 def create(store: Store, dataset: Dataset, file: str | None = None, table: str | None = None) -> DatasetInfo:
-    add(store, dataset, file, table)
+    add(store, dataset, [file] if file else [], table)
     return describe(store, dataset.id)
 
 
@@ -72,6 +73,7 @@ def describe(store: Store, dataset_id: str) -> DatasetInfo:
     with store.db.read() as session:
         dataset = listed(session, dataset_id)
         splits = select(Item.split, func.count()).where(Item.dataset_id == dataset_id).group_by(Item.split)
+        kept = select(Upload).where(Upload.dataset_id == dataset_id).order_by(Upload.created_at)
         return DatasetInfo(
             **dict(DatasetSummary.model_validate(dataset)),
             classes=[one for one in contents.class_counts(session, dataset_id) if one.count],
@@ -82,6 +84,9 @@ def describe(store: Store, dataset_id: str) -> DatasetInfo:
             has_table=bool(dataset.tables),
             options=ReadOptions.checked(**dataset.options).model_dump(exclude_defaults=True),
             job_options=dataset.job_options,
+            files=[FileInfo(id=one.id, name=one.name, size=one.received) for one in session.scalars(kept)]
+            if dataset.status == "succeeded"
+            else [],
             versions=list(map(DatasetSummary.model_validate, lineage.whole(session, dataset))),
             estimated_seconds=estimate_seconds(session, dataset) if dataset.status == "succeeded" else None,
         )
@@ -134,7 +139,7 @@ def _read_in_place(session: Session, store: Store, dataset: Dataset, given: dict
     if table:
         for old in session.scalars(own.where(Upload.is_table)):
             old.dataset_id = None  # It then expires.
-        _take(session, dataset, table, is_table=True)
+        take(session, dataset, table, is_table=True)
     dataset.options = dataset.options | given
     if inherited := dataset.change.get("inherited"):
         dataset.change = dataset.change | {"inherited": [name for name in inherited if name not in given]}

@@ -36,5 +36,5 @@ def build() -> tuple[bytes, dict[str, str]]:
 
 def create(store: Store, dataset_id: str) -> None:
     upload_id = uploads.put(store, "digits.zip", io.BytesIO(build()[0]))
-    if not datasets.add(store, Dataset(id=dataset_id, name=CREDIT), upload_id, None):
+    if not datasets.add(store, Dataset(id=dataset_id, name=CREDIT), [upload_id], None):
         uploads.terminate(store, upload_id)

@@ -53,6 +53,8 @@ def continue_from(session: Session, parent: Dataset, version: Dataset) -> None:
             name: job.config[name] for name in INHERITED if job.config.get(name, usual[name]) != usual[name]
         }
     inherited = {name: value for name, value in parent.options.items() if name not in version.options}
+    if version.change.get("kind") != "reread":
+        inherited.pop("unlabelled", None)  # Labels that come later are meant to be read.
     version.options, version.change = inherited | version.options, version.change | {"inherited": list(inherited)}
 
 

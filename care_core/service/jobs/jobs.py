@@ -12,7 +12,7 @@ from care_core.schemas.encoders import EncoderSpec
 from care_core.schemas.resources import ACTIVE, Frequencies, JobInfo, MergedClass, Split
 from care_core.service import idempotency
 from care_core.service.accounts import quotas
-from care_core.service.datasets import contents, datasets
+from care_core.service.datasets import attachments, contents, datasets
 from care_core.service.db.tables import Assist, Dataset, Frequency, Job, new_id, now
 from care_core.service.jobs import webhooks
 from care_core.service.jobs.class_map import ClassMap
@@ -33,6 +33,8 @@ def create(store: Store, dataset_id: str, options: JobOptions, job_id: str | Non
             return JobInfo.model_validate(earlier)
         if dataset.status == "failed":
             raise ConflictError(f"This dataset cannot be cleaned. {dataset.error}")
+        for file_id in filter(None, (options.embeddings_file, options.predictions_file)):
+            attachments.attached(session, dataset_id, file_id)
         job = Job(id=job_id or new_id(), dataset_id=dataset_id, config=config, tables=tables, summary=options.summary())
         job.number = (session.scalar(select(func.max(Job.number)).where(Job.dataset_id == dataset_id)) or 0) + 1
         job.stored_bytes, job.webhook_due = quotas.size_of(config, tables), now() if options.webhook else None
@@ -61,7 +63,7 @@ def preview(store: Store, dataset_id: str, options: JobOptions) -> list[MergedCl
             classes.append(
                 MergedClass(name=name, count=splits.total(), splits=splits, members=[one.name for one in members])
             )
-    if sum("train" in one.splits for one in classes) < 2:
+    if classes and sum("train" in one.splits for one in classes) < 2:
         raise InputError("class_map: cleaning needs two classes with training images, and these merges leave one.")
     return classes
 
@@ -103,6 +105,14 @@ def succeeded(session: Session, job_id: str) -> Job:
     job = find(session, Job, job_id)
     if job.status != "succeeded":
         raise ConflictError(f"The job has no results, because its status is {job.status}. {job.error or ''}".strip())
+    return job
+
+
+def with_model(session: Session, job_id: str) -> Job:
+    if not (job := succeeded(session, job_id)).class_ids and job.class_ids is not None:
+        raise ConflictError(
+            "The dataset had no labels, so this job only audited it, and has no model or probabilities."
+        )
     return job
 
 

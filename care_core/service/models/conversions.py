@@ -42,7 +42,7 @@ def model(store: Store, job_id: str) -> Download:
 
 
 def _of_job(session: Session, job_id: str) -> Conversion | None:
-    return session.scalar(select(Conversion).where(Conversion.job_id == jobs.succeeded(session, job_id).id))
+    return session.scalar(select(Conversion).where(Conversion.job_id == jobs.with_model(session, job_id).id))
 
 
 def _started(session: Session, job_id: str) -> Conversion:

@@ -16,7 +16,7 @@ FILE = "labels.csv"
 def prepare(store: Store, job_id: str, prediction_id: str) -> tuple[Dataset, Prediction]:
     """The rows to add once the batch has arrived. A job with no model is refused before that."""
     with store.db.read() as session:
-        jobs.succeeded(session, job_id)
+        jobs.with_model(session, job_id)
     batch = Dataset(id=idempotency.fingerprint("batch", prediction_id), batch=True)
     return batch, Prediction(id=prediction_id, job_id=job_id, dataset_id=batch.id)
 

@@ -73,7 +73,7 @@ class Results:
             self.job = jobs.succeeded(session, job_id)
             self.dataset = session.get_one(Dataset, self.job.dataset_id, options=[undefer("*")])
             self._class_map = jobs.class_map(session, self.job)
-            self._page_size = min(ROWS_PER_PAGE, CELLS_PER_PAGE // len(self._class_map.members) + 1)
+            self._page_size = min(ROWS_PER_PAGE, CELLS_PER_PAGE // max(1, len(self._class_map.members)) + 1)
             self._decisions = Snapshot(session, self.dataset, self._page_size)
         decided = self._class_map.distinct(sorted(self._decisions.class_ids))
         self.classes = list(dict.fromkeys([*self._class_map.classes, *decided]))  # People may have named new ones.
@@ -87,6 +87,8 @@ class Results:
 
     def probabilities(self) -> Iterator[NDArray[np.float32]]:
         """A person's label counts as certain."""
+        with self._store.db.read() as session:
+            jobs.with_model(session, self.job.id)
         if not self._store.blobs.exists(self.job.probabilities_key):
             raise ConflictError("This job's class probabilities are not in the blob store. Clean the dataset again.")
         return starmap(self._probabilities, self._decisions)
@@ -129,7 +131,7 @@ class Results:
         given = self._class_map.original(row.given_id)
         at = decision.at.isoformat(timespec="seconds") if decision.at else None
         return Row(
-            *(row.file, row.split, given, label, str(self._class_map(row.suggested_id)), row.confidence, action),
+            *(row.file, row.split, given, label, self._class_map(row.suggested_id), row.confidence, action),
             *(" ".join(findings), duplicate_of, decision.verdict, decision.by, at),
             *(row.position, row.offset, row.size, row.digest),
             given_class=self._class_map(row.given_id),

@@ -174,8 +174,7 @@ def test_limits(limit):
     [
         ({}, "it is empty"),
         ({"cat/a.png": b"x"}, "not an image"),
-        ({"a.png": PNG, "b.png": PNG}, "has none"),
-        ({"pets/cat/a.png": PNG}, "only 'cat'"),
+        ({"cat/a.png": PNG, "b.png": PNG}, "only 'cat'"),
         ({"test/cat/a.png": PNG, "test/dog/a.png": PNG}, "training images"),
     ],
 )

@@ -10,6 +10,7 @@ from typing import Self
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from care_core.cleaning.problem import UNLABELLED
 from care_core.tensors.matrices import add_rows, chunks, ranks_within
@@ -77,7 +78,7 @@ class Annotations:
     @cached_property
     def _verdicts(self) -> Tensor:
         """[A]: one number for the annotations that give one item the same label."""
-        pairs = self.items * (int(self.labels.max()) + 2) + self.labels + 1
+        pairs = self.items * (int(pad(self.labels, (0, 1)).max()) + 2) + self.labels + 1
         numbers: Tensor = pairs.unique(return_inverse=True)[1]
         return numbers
 

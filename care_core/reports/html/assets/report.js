@@ -51,6 +51,18 @@ const noiseFigure = (label, rate, range) =>
     ? [label, percentRange(range), `of training labels, about ${percent(rate)}`]
     : [label, percent(rate), "of training labels, estimated"];
 
+const labelFigures = (report) =>
+  figures(
+    noiseFigure("Wrong as given", report.estimated_noise_rate, report.estimated_noise_range),
+    noiseFigure("Wrong after cleaning", report.estimated_remaining_noise_rate, report.estimated_remaining_noise_range),
+    [
+      "Labels changed",
+      number(report.changed),
+      report.newly_labelled > 0 && `and ${number(report.newly_labelled)} newly labelled`,
+    ],
+    ["Images", number(report.images), `in ${counted(report.classes.length, "class", "classes")}`],
+  );
+
 function headline(report, { link, spotCheck }) {
   const actions = Object.entries(ACTIONS).filter(([action]) => report.actions[action]);
   const entry = ([action, { title, tone }]) => [
@@ -60,20 +72,7 @@ function headline(report, { link, spotCheck }) {
   return h(
     "section.panel",
     { "aria-label": "Summary" },
-    figures(
-      noiseFigure("Wrong as given", report.estimated_noise_rate, report.estimated_noise_range),
-      noiseFigure(
-        "Wrong after cleaning",
-        report.estimated_remaining_noise_rate,
-        report.estimated_remaining_noise_range,
-      ),
-      [
-        "Labels changed",
-        number(report.changed),
-        report.newly_labelled > 0 && `and ${number(report.newly_labelled)} newly labelled`,
-      ],
-      ["Images", number(report.images), `in ${counted(report.classes.length, "class", "classes")}`],
-    ),
+    report.audit_only ? figures(["Images", number(report.images), "with no labels"]) : labelFigures(report),
     report.trust && h("p", report.trust, " ", report.spot_check_advised && spotCheck),
     h(
       "div.shares",
@@ -224,12 +223,17 @@ function settings({ options, device, seconds }) {
  * The page also has `spotCheck`, a link to that.
  */
 export function reportView(report, frequencies, source) {
+  const notes = report.notes.map((note) => notice("info", note));
+  if (report.audit_only) {
+    const rest = [auditFindings(report.audit, source), skippedFiles(report.skipped), settings(report)];
+    return [headline(report, source), notes, rest];
+  }
   const column = (field) => report.classes.map((entry) => entry[field]);
   const sizes = classSizes(column("name"), column("count_before"), column("count_after"));
   return [
     headline(report, source),
     report.advice.map((advice) => notice("warning", advice)),
-    report.notes.map((note) => notice("info", note)),
+    notes,
     report.undone_since > 0 && undoneNotice(report.undone_since),
     report.comparison && sinceLastVersion(report, source.link),
     confusedPairs(report, source),

@@ -17,8 +17,8 @@ const captioned = ({ source, file, given_label: given, suggested_label: suggeste
     h("img", { src: source, alt: "" }),
     h(
       "figcaption",
-      given === suggested ? named(given) : change(given, suggested),
-      h("span.muted", `${chance(confidence)} sure`),
+      suggested && (given === suggested ? named(given) : change(given, suggested)),
+      suggested && h("span.muted", `${chance(confidence)} sure`),
       h("span.muted", named(file)),
     ),
   );

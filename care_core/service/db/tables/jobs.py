@@ -89,7 +89,7 @@ class Result(Base):
     position: Mapped[int] = mapped_column(primary_key=True)  # The item's.
     given_id: Mapped[int | None]  # The commonest class among the item's annotations.
     label_id: Mapped[int | None]  # Here and below, a merged class has the id of its first member.
-    suggested_id: Mapped[int]
+    suggested_id: Mapped[int | None]  # None where the job had no classes.
     confidence: Mapped[float]
     action: Mapped[Action]
     rank: Mapped[int]  # In the order of review.

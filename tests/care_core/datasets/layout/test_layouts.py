@@ -324,8 +324,8 @@ def test_two_layouts_at_once():
 
 def test_a_lone_image_and_images_without_labels():
     assert places(read(PNG, name="photo.png")) == {"photo.png": ("train", None)}
-    with pytest.raises(InputError, match="or give a label table"):
-        read(FLAT).check(Limits())
+    (contents := read(FLAT)).check(Limits())
+    assert (contents.classes, len(contents.images)) == ([], 3)
 
 
 def test_a_table_that_could_not_be_used_is_named_as_the_cause():

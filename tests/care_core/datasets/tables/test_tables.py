@@ -93,7 +93,8 @@ def test_valid_utf8_is_never_taken_for_another_encoding():
 
 def test_an_encoding_that_must_be_given():
     files = pictures("a.jpg") | {"labels.csv": "file,label\na.jpg,кошка\n".encode("cp1251")}
-    assert "give its encoding" in read(files).notes[0]
+    with pytest.raises(InputError, match="give its encoding"):
+        read(files)
     assert labels(read(files, encoding="windows-1251")) == {"a.jpg": "кошка"}
     with pytest.raises(InputError, match="not a text encoding"):
         read(files, encoding="hex")

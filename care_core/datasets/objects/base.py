@@ -1,0 +1,135 @@
+"""What a dataset in memory must tell of itself, and how it is packed for reading."""
+
+import io
+import os
+import zipfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from PIL import Image
+
+from care_core.datasets.exporting.names import safe
+from care_core.datasets.images import encoding
+from care_core.datasets.images.decoding import is_image, without_suffix
+from care_core.datasets.layout.class_names import distinct
+from care_core.datasets.tables.base import text_of
+from care_core.datasets.tables.parquet import EXACT
+from care_core.errors import InputError, some
+from care_core.schemas.reading import ReadOptions
+
+TABLE, DIGITS = "labels.parquet", 8
+PASSED_ON = {"bands", "split_names"}  # The reading options that still apply once it is packed.
+
+
+class InMemory(ABC):
+    """Rows are counted from 0. In the packed dataset, an image's name starts with its row."""
+
+    labels: list[Any]  # As they are stored, and None for no label.
+    marks: dict[str, list[Any]]  # The columns of splits, verified labels and groups, under their usual headings.
+    names: Sequence[str] = ()  # Of the classes, where labels are their numbers.
+
+    def __init__(self, data: Any, options: ReadOptions) -> None:
+        self.data, self.options, self.marks = data, options, {}
+        if unused := set(options.model_dump(exclude_defaults=True)) & {
+            "format",
+            "class_depth",
+            "name_pattern",
+            "encoding",
+        }:
+            raise InputError(f"{some(unused)} applies to files, not to a {type(data).__name__}.")
+
+    @abstractmethod
+    def images(self) -> Iterable[Any]:
+        """Paths, bytes, PIL images, arrays or tensors."""
+
+    @abstractmethod
+    def relabelled(self, changes: Mapping[int, Any]) -> Any:
+        """A copy of the data, with new labels in some rows."""
+
+    @property
+    def class_names(self) -> Sequence[str]:
+        return self.options.class_names or self.names
+
+    def name_of(self, label: Any) -> str | None:
+        if not (self.class_names and isinstance(label, int | float)):
+            return text_of(label) or None
+        if label >= len(self.class_names):
+            raise InputError(f"The label {label} has no name among {len(self.class_names)} classes. Give class_names.")
+        return self._numbered[int(label)] if label >= 0 else None
+
+    @cached_property
+    def _numbered(self) -> dict[int, str]:
+        return distinct(self.class_names)
+
+    def classes(self) -> dict[str, Any]:
+        """Each class's stored label by its name. Numbered classes come in the order of their numbers."""
+        stored = {name: label for label in dict.fromkeys(self.labels) if (name := self.name_of(label))}
+        if self.class_names and all(isinstance(label, int | float) for label in stored.values()):
+            return {name: number for number, name in self._numbered.items()}
+        return dict(sorted(stored.items(), key=lambda item: (isinstance(item[1], str), item[1])))
+
+    def pack(self, stream: IO[bytes], advance: Callable[[int], None] = lambda _: None) -> tuple[list[str], ReadOptions]:
+        """Writes a zip. Returns the images' names in it, and the options to read it with."""
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        labels, files = [self.name_of(label) for label in self.labels], []
+        is_labelled = any(labels) and not self.options.unlabelled
+        with zipfile.ZipFile(stream, "w") as archive:
+            for row, image in enumerate(self.images()):
+                name, data = _as_file(image)
+                files.append(f"{row:0{DIGITS}}{name}")
+                archive.writestr(files[-1], data)
+                advance(1)
+            columns: dict[str, list[Any]] = {
+                heading: [text_of(cell) for cell in cells] for heading, cells in self.marks.items()
+            }
+            if columns := columns | ({"label": labels} if is_labelled else {}):
+                pq.write_table(pa.table({"file": files} | columns, metadata={EXACT: b""}), table := io.BytesIO())
+                archive.writestr(TABLE, table.getvalue())
+        options = self.options.model_dump(include=PASSED_ON)
+        named = {"file_column": "file"} | ({"label_column": "label"} if is_labelled else {}) if columns else {}
+        split = [heading for heading in self.marks if heading not in ("verified", "group")]
+        return files, ReadOptions(**options, **named, split_column=next(iter(split), None))
+
+
+def row_of(file: str) -> int | None:
+    return int(file[:DIGITS]) if file[:DIGITS].isdigit() else None
+
+
+def plain_value(cell: Any) -> Any:
+    """Python's own value for NumPy's or torch's, and None for what is missing."""
+    value = cell.tolist() if hasattr(cell, "tolist") else cell
+    if isinstance(value, list | tuple | dict):
+        if len(value) != 1 or isinstance(value, dict):
+            raise InputError(f"A label must be one class, unlike {str(value)[:100]}. Check label_column.")
+        return plain_value(value[0])
+    return None if value is None or type(value).__name__ in ("NAType", "NaTType") or value != value else value
+
+
+def _as_file(image: Any) -> tuple[str, bytes]:
+    """The end of its name, and its bytes. What is no image becomes an empty file, so that it never leaves."""
+    if isinstance(image, dict):
+        name = f"-{safe(Path(str(image['path'])).name)}" if image.get("path") else ""
+        return (_named(name), image["bytes"]) if image.get("bytes") else _as_file(image.get("path"))
+    if isinstance(image, str | os.PathLike):
+        path = Path(image).expanduser()
+        data = path.read_bytes() if os.path.isfile(path) else b""  # noqa: PTH113
+        return _named(f"-{safe(os.fsencode(path.name).decode(errors='replace'))}"), data if is_image(data) else b""
+    if isinstance(image, bytes):
+        return "", image
+    if isinstance(image, Image.Image):
+        return encoding.from_pillow(image)
+    values = np.asarray(image.detach().cpu() if hasattr(image, "detach") else image)
+    if values.dtype.kind not in "buif" or not encoding.is_image_shape(values.shape):
+        return "", b""
+    return encoding.array_suffix(values.shape, values.dtype), encoding.from_array(values)
+
+
+def _named(name: str) -> str:
+    """With no ending that would have it read as a table or an archive."""
+    return name if without_suffix(name) != name else name.replace(".", "_")

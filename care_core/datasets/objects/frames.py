@@ -1,0 +1,45 @@
+"""A pandas DataFrame with a column of images: paths, bytes, PIL images or arrays."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from care_core.datasets.objects import columns
+from care_core.datasets.objects.base import InMemory
+from care_core.errors import InputError, some
+from care_core.schemas.reading import ReadOptions
+
+
+class Frame(InMemory):
+    def __init__(self, data: Any, options: ReadOptions) -> None:
+        super().__init__(data, options)
+        names = list(data.columns)
+        if not data.columns.is_unique:
+            raise InputError("Two columns of the DataFrame have one name. Rename one.")
+        pictures = [name for name in names if any(map(columns.is_picture, data[name].iloc[: columns.SAMPLE]))]
+        self._images = columns.chosen("file_column", options.file_column, names, pictures)
+        if self._images is None:
+            raise InputError(
+                f"None of the columns {some(map(str, names), 20)} holds images, or paths with an image's ending. Give "
+                "one as file_column."
+            )
+        free = [name for name in names if name not in (self._images, *pictures)]
+        marks = columns.marks(free, lambda name: data[name].iloc[: columns.SAMPLE].tolist(), options)
+        self._label = columns.label_column(names, [name for name in free if name not in marks], (), options)
+        self.labels = [None] * len(data) if self._label is None else columns.values(data[self._label].tolist())
+        self.marks = {heading: columns.values(data[name].tolist()) for name, heading in marks.items()}
+
+    def images(self) -> Iterable[Any]:
+        yield from self.data[self._images]
+
+    def relabelled(self, changes: Mapping[int, Any]) -> Any:
+        frame = self.data.copy()
+        if changes:
+            column = frame[self._label]
+            if column.dtype == "category":
+                column = column.cat.add_categories(sorted(set(changes.values()) - set(column.cat.categories)))
+            elif any(isinstance(label, str) for label in changes.values()) and column.dtype.kind != "O":
+                column = column.astype(object)
+            column = column.copy()
+            column.iloc[list(changes)] = list(changes.values())
+            frame[self._label] = column.array
+        return frame

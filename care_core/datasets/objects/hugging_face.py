@@ -1,0 +1,86 @@
+"""A Hugging Face `Dataset` or `DatasetDict`. Its images are passed on as the files that they are."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from typing import Any
+
+from care_core.datasets.objects import columns
+from care_core.datasets.objects.base import InMemory
+from care_core.datasets.scanning.splits import split_of
+from care_core.errors import InputError, some
+from care_core.schemas.reading import ReadOptions
+
+
+class HuggingFace(InMemory):
+    def __init__(self, data: Any, options: ReadOptions) -> None:
+        super().__init__(data, options)
+        self._plain, names = data.with_format("arrow"), list(data.features)
+        sample = self._plain[: columns.SAMPLE]
+        kinds = {name: type(feature).__name__ for name, feature in data.features.items()}
+        pictures = [name for name in names if kinds[name] in ("Image", "Array2D", "Array3D")]
+        pictures = pictures or [name for name in names if any(map(columns.is_picture, sample[name].to_pylist()))]
+        self._images = columns.chosen("file_column", options.file_column, names, pictures)
+        if self._images is None:
+            raise InputError(f"None of the columns {some(names, 20)} holds images. Give one as file_column.")
+        free = [name for name in names if name not in (self._images, *pictures)]
+        marks = columns.marks(free, lambda name: sample[name].to_pylist(), options)
+        free = [name for name in free if name not in marks]
+        self._label = columns.label_column(names, free, [one for one in free if kinds[one] == "ClassLabel"], options)
+        self.labels = [None] * len(data) if self._label is None else self._column(self._label)
+        self.names = getattr(data.features.get(self._label), "names", ())
+        self.marks = {heading: self._column(name) for name, heading in marks.items()}
+
+    def _batches(self, name: str, size: int) -> Iterator[Any]:
+        batches = self._plain.select_columns([name]).iter(size)
+        return chain.from_iterable(batch[name].to_pylist() for batch in batches)
+
+    def _column(self, name: str) -> list[Any]:
+        return columns.values(list(self._batches(name, 10_000)))
+
+    def images(self) -> Iterable[Any]:
+        return self._batches(self._images, 16)
+
+    def relabelled(self, changes: Mapping[int, Any]) -> Any:
+        if not changes:
+            return self.data
+        labels = [changes.get(row, label) for row, label in enumerate(self.labels)]
+        feature, rest = self.data.features[self._label], self.data.with_format(None).remove_columns(self._label)
+        if not self.names and any(isinstance(label, str) for label in labels):
+            feature = None
+        elif new := [label for label in dict.fromkeys(labels) if isinstance(label, str)]:  # From `class_map`.
+            feature = type(feature)(names=[*self.names, *new])
+            labels = [feature.str2int(label) if isinstance(label, str) else label for label in labels]
+        result = rest.add_column(self._label, labels, feature=feature).select_columns(self.data.column_names)
+        form = self.data.format
+        return result.with_format(form["type"], form["columns"], form["output_all_columns"], **form["format_kwargs"])
+
+
+class HuggingFaceSplits(InMemory):
+    """The rows of its splits, one after another."""
+
+    def __init__(self, data: Any, options: ReadOptions) -> None:
+        super().__init__(data, options)
+        if unknown := [str(name) for name in data if not split_of(str(name))]:
+            raise InputError(f"The splits {some(unknown)} are not train, validation or test. Rename or remove them.")
+        self._parts = {name: HuggingFace(part, options) for name, part in data.items()}
+        parts = list(self._parts.values())
+        if len({tuple(part.names) for part in parts if part.names}) > 1:
+            raise InputError("The splits number their classes differently. Cast them to the same features.")
+        self.labels = [label for part in parts for label in part.labels]
+        self.names = next((part.names for part in parts if part.names), ())
+        self.marks = {"split": [str(name) for name, part in self._parts.items() for _ in part.labels]}
+        for heading in ("verified", "group"):
+            if any(heading in part.marks for part in parts):
+                self.marks[heading] = [
+                    cell for one in parts for cell in one.marks.get(heading, [None] * len(one.labels))
+                ]
+
+    def images(self) -> Iterable[Any]:
+        return chain.from_iterable(part.images() for part in self._parts.values())
+
+    def relabelled(self, changes: Mapping[int, Any]) -> Any:
+        result, start = type(self.data)(), 0
+        for name, part in self._parts.items():
+            rows = range(start, start := start + len(part.labels))
+            result[name] = part.relabelled({row - rows.start: label for row, label in changes.items() if row in rows})
+        return result

@@ -119,3 +119,34 @@ def test_a_job_that_fails_says_why_and_one_that_runs_is_cancelled(page, api, wat
     watch.expect_failed_request("404")
     page.go_back()
     expect(page.locator("h1")).to_have_text("Nothing is here")
+
+
+def test_an_audit_alone_and_a_file_of_embeddings(page, api, tmp_path, tiny_clip):
+    files = colour_files(10)
+    parts = {"a.zip": {"1.png": picture(seed=1), "2.png": picture(seed=2)}, "b.zip": {"3.png": picture(seed=1)}}
+    vectors = "".join(f"{name},{at % 7},{at % 3}\n" for at, name in enumerate(files))
+    inputs = {name: zipped(part) for name, part in parts.items()} | {"c.zip": zipped(files)}
+    write_files(tmp_path, inputs | {"vectors.csv": f"file,x,y\n{vectors}".encode()})
+
+    def choose(*names):
+        page.goto("/")
+        page.locator("input[type=file]:not([webkitdirectory])").first.set_input_files([tmp_path / one for one in names])
+        page.get_by_text("Advanced options").click()
+        page.get_by_label("Encoders").fill(tiny_clip)
+
+    choose("a.zip", "b.zip")
+    click(page, "Start the audit")
+    page.get_by_role("link", name="Exact duplicates").click(timeout=120_000)
+    expect(page.locator(".card")).to_have_count(2)
+    press(page, "d")
+    expect(page.locator(".stamp")).to_have_text(["Dropped"])
+    check_view(page)
+    page.get_by_role("link", name="Downloads").click()
+    assert len(rows(download(page, "labels.csv"))) == 3
+    for url in page.locator("a[download]").evaluate_all("links => links.map(link => link.href)"):
+        assert api.get(url).status_code == 200, url
+
+    choose("c.zip")
+    page.get_by_label("Your own embeddings").set_input_files(tmp_path / "vectors.csv")
+    click(page, "Start cleaning")
+    expect(page.get_by_text("supplied embeddings").first).to_be_visible(timeout=120_000)

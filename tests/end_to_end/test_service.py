@@ -8,6 +8,8 @@ import sys
 import time
 
 import httpx2 as httpx
+import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -16,6 +18,7 @@ from safetensors.numpy import load_file
 from sqlalchemy import select
 from tusclient.client import TusClient
 
+import care_core
 from benchmarks.harness.processes import CARE, until
 from benchmarks.harness.samples import COLOURS, colour_files, picture, true_colour, write_files, zipped
 from benchmarks.harness.servers import ended, kill_all
@@ -248,3 +251,18 @@ def test_a_registered_s3_prefix(client, s3):
     assert len(s3.files.find(prefix)) == len(files)
     with pytest.raises(ServerError, match="CARE_SOURCE_ROOTS"):
         client.register(f"s3://{s3.BUCKET}/sources-of-others")
+
+
+def test_a_dataframe_and_several_archives_through_the_client(client, tiny_clip, tmp_path):
+    files = colour_files()
+    frame = pd.DataFrame({"image": files.values(), "label": [file.partition("/")[0] for file in files]})
+    vectors = np.array([COLOURS[true_colour(file)] for file in files]) + np.random.default_rng(0).normal(0, 20, (90, 3))
+    result = care_core.clean(frame, server=client, embeddings=vectors, encoders=[tiny_clip], progress=False)
+    assert result.corrected["label"].tolist() == [true_colour(file) for file in files]
+    assert result.gallery(3)._repr_html_().count("<img") == 3
+    assert client.wait_for_dataset(client.upload(frame).id).images == 90
+    write_files(tmp_path, files | {"train.zip": zipped(files), "test.zip": zipped(colour_files(1))})
+    (tmp_path / "paths.csv").write_text("path,label\n" + "".join(f"{file},{file[0]}\n" for file in list(files)[20:]))
+    parts = client.wait_for_dataset(client.upload([tmp_path / "train.zip", tmp_path / "test.zip"]).id)
+    listed = client.wait_for_dataset(client.upload(tmp_path / "paths.csv").id)
+    assert (parts.splits, listed.images, listed.has_table) == ({"train": 90, "test": 3}, 70, True)

@@ -139,7 +139,7 @@ def test_an_audit_alone_and_a_file_of_embeddings(page, api, tmp_path, tiny_clip)
     page.get_by_role("link", name="Exact duplicates").click(timeout=120_000)
     expect(page.locator(".card")).to_have_count(2)
     press(page, "d")
-    expect(page.locator(".stamp")).to_have_text(["Dropped"])
+    expect(page.locator(".stamp .tag")).to_have_text(["Dropped"])
     check_view(page)
     page.get_by_role("link", name="Downloads").click()
     assert len(rows(download(page, "labels.csv"))) == 3

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from care_core.cleaning.building import Votes
+from care_core.cleaning.crowd.votes import ANONYMOUS
 from care_core.cleaning.problem import UNLABELLED
 from care_core.datasets.contents import composed
 from care_core.datasets.ingest import Entry
@@ -26,6 +28,7 @@ class Inputs:
     predictions: dict[str, NDArray[Any]]
     class_vectors: NDArray[Any] | None
     truth: NDArray[Any] | None
+    votes: Votes | None
     embeddings: NDArray[Any] | None = None
 
 
@@ -93,6 +96,7 @@ def resolve(
         _predictions(tables, names),
         _class_vectors(tables, names),
         _truth(tables, names),
+        _votes(names),
     )
 
 
@@ -176,3 +180,21 @@ def _truth(tables: JobTables, names: _Names) -> NDArray[Any] | None:
     ):
         truth[rows] = number
     return truth
+
+
+def _votes(names: _Names) -> Votes | None:
+    if not any(image.votes for image in names.images):
+        return None
+    annotators: dict[str, int] = {}
+    cast = (
+        (
+            row,
+            names.number(label),
+            ANONYMOUS if annotator is None else annotators.setdefault(annotator, len(annotators)),
+        )
+        for row, image in enumerate(names.images)
+        if image.label
+        for label, annotator in image.votes or [(image.label, None)]
+    )
+    rows, labels, by = np.fromiter(cast, np.dtype((np.int64, 3))).T
+    return Votes(rows, labels, by, list(annotators))

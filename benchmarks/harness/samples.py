@@ -32,6 +32,25 @@ def colour_files(per_class=30, wrong=3, seed=0):
     }
 
 
+def voted_files(per_class=30):
+    """Files named for their true colour, and four votes on each.
+
+    Two annotators are right, one swaps red and green, and one clicks at random.
+    """
+    files, random = {Path(path).name: data for path, data in colour_files(per_class).items()}, np.random.default_rng(0)
+    swapped = {"red": "green", "green": "red", "blue": "blue"}
+    return files, [
+        (file, *vote)
+        for file in files
+        for vote in (
+            ("swapper", swapped[true_colour(file)]),
+            ("clicker", str(random.choice(list(COLOURS)))),
+            ("sound", true_colour(file)),
+            ("sure", true_colour(file)),
+        )
+    ]
+
+
 def true_colour(file):
     return Path(file).name.split("-")[0]
 

@@ -26,12 +26,24 @@ def synthetic(count: int) -> tuple[np.ndarray, ...]:
     return features, texts, truth, np.where(random.random(count) < NOISE, others, truth)
 
 
-def measure(count: int, method: str, epochs: int | None) -> list[object]:
+def voted(truth: np.ndarray, annotators: int) -> np.ndarray:
+    """[N, annotators]: three votes on each item, by people of uneven skill, and -1 elsewhere."""
+    random, votes = np.random.default_rng(1), np.full((len(truth), annotators), -1, np.int16)
+    errors, first = random.uniform(0, 2 * NOISE, annotators), random.integers(annotators, size=len(truth))
+    for step in range(3):
+        by = (first + step) % annotators
+        is_wrong = random.random(len(truth)) < errors[by]
+        votes[np.arange(len(truth)), by] = np.where(is_wrong, random.permutation(truth), truth)
+    return votes
+
+
+def measure(count: int, method: str, epochs: int | None, annotators: int = 0) -> list[object]:
     from care_core import relabel
 
     features, texts, truth, given = synthetic(count)
+    cast = voted(truth, annotators) if annotators else given
     started, options = time.perf_counter(), {"epochs": epochs} if epochs else {}
-    labels = relabel(given, features, text_features=texts, classes=range(CLASSES), method=method, **options).labels
+    labels = relabel(cast, features, text_features=texts, classes=range(CLASSES), method=method, **options).labels
     seconds, used = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF)
     wrong = (100 * float((each != truth).mean()) for each in (given, labels))
     return [count, method, seconds, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9, *wrong]
@@ -67,13 +79,14 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", default=["calibrated", "care", "ibc"])
     parser.add_argument("--epochs", type=int, help="Of care and ibc, in place of their defaults.")
     parser.add_argument("--data", type=Path, help="The folder of benchmark data, to run beside cleanlab too.")
+    parser.add_argument("--annotators", type=int, default=0, help="Three of so many label each row.")
     args, table = parser.parse_args(), []
     if args.data:
         beside_cleanlab(args.data)
     for method in args.methods:
         for count in args.rows:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-                table.append(fresh.submit(measure, count, method, args.epochs).result())
+                table.append(fresh.submit(measure, count, method, args.epochs, args.annotators).result())
             print(table[-1], flush=True)
     print_table(["Rows", "Method", "Seconds", "CPU seconds", "Peak GB", "Wrong as given", "Wrong labels"], table)
 

@@ -3,8 +3,10 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 from cleanlab import Datalab
 from cleanlab.filter import find_label_issues
+from cleanlab.multiannotator import get_label_quality_multiannotator
 from cleanlab.rank import get_label_quality_scores
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
@@ -53,6 +55,26 @@ class Cleanlab:
         probabilities = self._predict(self._power, seed)
         flagged = find_label_issues(self._given, probabilities, n_jobs=1)
         return self._classes[np.where(flagged, probabilities.argmax(1), self._given)]
+
+    def crowdlab(self, votes: np.ndarray) -> np.ndarray:
+        """From votes [N, T], negative where there is none. The model has learnt from their majority."""
+        probabilities = np.zeros((len(votes), max(votes.max(), self._classes.max()) + 1))
+        probabilities[:, self._classes] = self._predict(self._power, 0)
+        table = pd.DataFrame(np.where(votes < 0, np.nan, votes))
+        with warnings.catch_warnings(action="ignore"):
+            found = get_label_quality_multiannotator(
+                table, probabilities, return_detailed_quality=False, return_annotator_stats=False, verbose=False
+            )
+        return found["label_quality"]["consensus_label"].to_numpy()
+
+
+def dawid_skene(votes: np.ndarray) -> np.ndarray:
+    """crowd-kit's, which reads the votes alone."""
+    from crowdkit.aggregation import DawidSkene  # Slow to import.
+
+    tasks, workers = np.nonzero(votes >= 0)
+    table = pd.DataFrame({"task": tasks, "worker": workers, "label": votes[tasks, workers]})
+    return DawidSkene(n_iter=100).fit_predict(table).sort_index().to_numpy()
 
 
 def datalab(problem: Problem, issue: str) -> tuple[np.ndarray, np.ndarray]:

@@ -22,8 +22,9 @@ from care_core.arrays.inputs import (
     rule_columns,
 )
 from care_core.arrays.pipeline import run_stages
+from care_core.arrays.votes import cast_in, majority
 from care_core.audit.base import Finding
-from care_core.cleaning.building import build_problem
+from care_core.cleaning.building import Votes, build_problem
 from care_core.cleaning.problem import UNLABELLED
 from care_core.encoders.devices import choose
 from care_core.errors import InputError, some
@@ -66,6 +67,7 @@ def relabel(
     text_features: Matrices = None,
     class_vectors: ArrayLike | None = None,
     classes: Sequence[Hashable] | None = None,
+    annotators: Sequence[Hashable] | None = None,
     splits: ArrayLike | None = None,
     verified: ArrayLike | None = None,
     answers: ArrayLike | None = None,
@@ -76,12 +78,14 @@ def relabel(
     """Cleans the labels of N items in C classes.
 
     Args:
-        labels: [N] names or numbers. None, NaN, "" and -1 mean no label, unless `classes` holds them.
+        labels: [N] names or numbers. None, NaN, "" and -1 mean no label, unless `classes` holds them. Or
+            [N, A], with a column for each annotator.
         features: [N, D], or a dict of such tables, one for each encoder.
         predictions: [N, C] out-of-sample probabilities, or a dict of such tables, one for each model.
         text_features: [C, D] class vectors in the space of `features`, or a dict with some of the same keys.
         class_vectors: [C, W] word vectors in a space of their own, for the `care` method.
         classes: the order of the C classes. By default, the sorted labels.
+        annotators: [A] names for the columns of `labels`. By default, their headings or numbers.
         splits: [N] of "train", "validation" or "test". By default, all are "train".
         verified: [N] booleans, true where the label is known to be right.
         answers: [N] true labels of a random sample of the training items, and no label elsewhere. They measure the
@@ -90,7 +94,10 @@ def relabel(
         protected_classes: classes whose items keep their labels.
         options: job options, such as `method`, `seed`, `min_confidence` and `suggest_only`.
     """
-    values = as_column("labels", labels)
+    cast = cast_in(labels, annotators, classes) if _is_table(labels) else None
+    if annotators is not None and not cast:
+        raise InputError("`annotators` names the columns of `labels`, which must then be a table [N, A].")
+    values = cast.labels if cast else as_column("labels", labels)
     names = class_names(values, classes)
     numbers = {name: number for number, name in enumerate(names)}
     if unknown := {str(value) for value in values if value not in numbers and not is_missing(value)}:
@@ -101,7 +108,11 @@ def relabel(
         raise InputError(f"{some(unused)} applies to images, not to arrays.")
     config = JobConfig.checked(protected_classes=[str(names[numbers[name]]) for name in protected_classes], **options)
 
-    given = np.array([numbers.get(value, UNLABELLED) for value in values])
+    given = np.array([numbers.get(value, UNLABELLED) for value in values], int)
+    votes = cast and Votes(cast.rows, given, cast.by, cast.names)
+    if cast:
+        given = majority(cast.rows, given, np.shape(labels)[0])
+        values = [None if number == UNLABELLED else names[number] for number in given.tolist()]
     columns = rule_columns(given, splits, verified, groups)
     if answers is not None:
         columns |= answer_columns(columns, given, as_column("answers", answers, len(given)), numbers)
@@ -113,6 +124,7 @@ def relabel(
         choose(),
         as_matrices("class_vectors", class_vectors, len(names)).get("class_vectors"),
         digests_of(views) if views else None,
+        votes,
         **{"given": given} | columns,
     )
     if not problem.views and not problem.predictions:
@@ -133,3 +145,7 @@ def relabel(
         cleaned.priority,
         cleaned.probabilities,
     )
+
+
+def _is_table(labels: Any) -> bool:
+    return len(labels.shape if hasattr(labels, "shape") else np.asarray(labels, object).shape) == 2

@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 
 from torch import Tensor
 
+from care_core.cleaning.crowd.team import Team
 from care_core.cleaning.problem import Problem
 from care_core.models.training.model import Model
 from care_core.models.training.setup import Setup, ignore
@@ -31,6 +32,7 @@ class Estimate:
     evidence: Tensor  # [N], how likely the given label was beforehand
     unjudged: Tensor  # [N], where the evidence is too thin to judge the label
     advice: list[str] = field(default_factory=list)
+    team: Team | None = None  # Where annotators were weighed.
     # By the same experts, for `Problem.unreviewed`. It shows once a decision is undone.
     unreviewed: Estimate | None = None
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
 from care_core.cleaning.problem import Problem
-from care_core.cleaning.votes import Votes, VotingMethod
+from care_core.cleaning.voting import Votes, VotingMethod
 from care_core.encoders.kernels import quick_linear
 from care_core.models.training.building import start_training
 from care_core.models.training.model import SCALE

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
+from care_core.cleaning.crowd.votes import Crowd
 from care_core.models.training.supervised import TrainingSet
 from care_core.tensors.matrices import Probabilities, take
 from care_core.tensors.nearest import Nearest
@@ -39,6 +40,7 @@ class Problem:
     pixel_statistics: Tensor | None = None  # [N, K], from `pixel_statistics.measure`
     nearest: Nearest | None = None
     items: Tensor | None = None  # [N], below N. Images with one number are copies, whose labels are of one thing.
+    crowd: Crowd | None = None  # The votes behind the uploaded labels.
 
     @property
     def item_of(self) -> Tensor:

@@ -72,6 +72,10 @@ def print_report(report: Report) -> None:
         print("Most confused:")
     for pair in report.confused_pairs[:SHOWN]:
         print(f"  {pair.count:,} labelled {pair.given!r} look like {pair.suggested!r}")
+    if report.annotators:
+        print(f"Of {len(report.annotators):,} annotators, the least accurate:")
+    for one in report.annotators[: -SHOWN - 1 : -1]:
+        print(f"  {one.name!r}: {one.range[0]:.0%} to {one.range[1]:.0%} of {one.labels:,} labels are right")
     if found := [f"{check.title.lower()}: {check.count:,}" for check in report.audit if check.count]:
         print(f"The audit found {'; '.join(found)}.")
     if report.benefit and "all" in report.benefit.given.test:

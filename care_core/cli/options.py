@@ -50,6 +50,8 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--labels", type=Path, default=None, metavar="FILE", help="A label table apart from the images.")
     special: dict[str, dict[str, Any]] = {
         "format": {"choices": get_args(Layout)},
+        "annotator_columns": {"action": "extend", "nargs": "+", "metavar": "NAME"},
+        "several_labels": {"choices": ["votes"]},
         "split_names": {"action": "extend", "nargs": "+", "metavar": "SPLIT"},
         "unlabelled": {"action": "store_true"},
         "class_depth": {"metavar": "N"},

@@ -2,12 +2,13 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from care_core.datasets.limits import Limits
+from care_core.datasets.votes import Votes
 from care_core.errors import InputError, LimitError, some
 from care_core.schemas.reading import Change
 from care_core.schemas.resources import SPLITS, ClassCount, Split
@@ -28,6 +29,7 @@ class Entry(NamedTuple):
     size: int
     verified: bool = False
     group: str | None = None
+    votes: Votes = ()  # Where it has several labels, or it is known who gave its one. `label` is their majority.
 
 
 class Skipped(NamedTuple):
@@ -118,11 +120,12 @@ class Contents:
         return f"{len(self.skipped)} files were skipped, such as {example!r}: {reason}"
 
 
-def count_classes(images: Iterable[Entry], first: Sequence[str] = ()) -> list[ClassCount]:
+def count_classes(images: Sequence[Entry], first: Sequence[str] = ()) -> list[ClassCount]:
     """In the order of `first`, and then by name."""
     counts = Counter((image.label, image.split) for image in images)
+    outvoted = {vote.label for image in images for vote in image.votes}
     classes = []
-    for name in [*first, *sorted({label for label, _ in counts if label} - set(first))]:
+    for name in [*first, *sorted(({label for label, _ in counts if label} | outvoted) - set(first))]:
         splits = {split: counts[name, split] for split in SPLITS if counts[name, split]}
         classes.append(ClassCount(name=name, count=sum(splits.values()), splits=splits))
     return classes

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from care_core.datasets.contents import Entry, Skipped, composed
+from care_core.datasets.votes import majority, renamed, updated
 from care_core.errors import InputError, some
 from care_core.schemas.reading import Change
 
@@ -18,14 +19,22 @@ class Version(NamedTuple):
 
 def next_version(held: Sequence[Entry], found: Sequence[Entry], change: Change) -> Version:
     adds, spellings = change.kind == "add", {composed(item.label): item.label for item in held if item.label}
-    found = [item._replace(label=item.label and spellings.get(composed(item.label), item.label)) for item in found]
+
+    def spelled(label: str) -> str:
+        return spellings.get(composed(label), label)
+
+    found = [one._replace(label=one.label and spelled(one.label), votes=renamed(one.votes, spelled)) for one in found]
     matches, unmatched = _match(held, found, adds)
     gone, skipped = set(_named(held, change.remove)), []
     kept: dict[int, Entry] = {}
     for position, old in enumerate(held):
         new = matches.get(position)
         if new and adds:  # An upload of a few images need not repeat all that is known of them.
-            same = (composed(new.file), new.label or old.label) == (composed(old.file), old.label)
+            votes = (
+                updated(old.label, old.votes, new.votes) if new.votes else old.votes * (new.label in (None, old.label))
+            )
+            new = new._replace(label=majority(votes) or new.label, votes=votes)
+            same = (composed(new.file), new.label or old.label, votes) == (composed(old.file), old.label, old.votes)
             skipped += [Skipped(new.file, "an earlier version holds this image")] * same
             verified = new.verified or (old.verified and new.label in (None, old.label))
             new = (
@@ -47,6 +56,7 @@ def next_version(held: Sequence[Entry], found: Sequence[Entry], change: Change) 
         "added": len(unmatched),
         "removed": len(held) - len(kept),
         "moved": sum(item.file != held[position].file for position, item in kept.items()),
+        "with new votes": sum(item.votes != held[position].votes for position, item in kept.items()),
         "with a new label": sum(item.label != held[position].label for position, item in kept.items()),
     }
     summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "the same as before"

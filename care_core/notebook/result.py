@@ -60,7 +60,7 @@ class Cleaned:
         """[N, C]: the probability that each class is the true one. A skipped row has zeros."""
         table, columns = np.zeros((len(self.table), len(self._names)), np.float32), pd.Index(self._names)
         table[np.ix_(self._rows, columns.get_indexer(self._scored))] = self._chances
-        return table
+        return table[list(self._held.firsts)] if self._held and self._held.firsts else table
 
     @cached_property
     def weights(self) -> NDArray[np.float32]:
@@ -76,6 +76,10 @@ class Cleaned:
         """A copy of the data with its labels corrected. For a path, the path of a copy in the temporary folder."""
         if not self._held:
             return self._corrected_files(Path(tempfile.mkdtemp(prefix="care-corrected-")))
+        if self._held.has_votes:
+            return self._held.with_consensus(
+                [None if pd.isna(label) else label for label in self.table["label"].tolist()]
+            )
         rows = zip(self._rows.tolist(), self._results["label"], self._results["given_label"], strict=True)
         changed = {row: label for row, label, given in rows if isinstance(label, str) and label != given}
         return self._held.relabelled({row: self._stored.get(label, label) for row, label in changed.items()})
@@ -117,8 +121,9 @@ class Cleaned:
     def _in_own_terms(self, held: InMemory) -> Any:
         count = len(held.labels)
         index = held.data.index if isinstance(held.data, pd.DataFrame) else pd.RangeIndex(count)
-        table = self._results.set_axis(self._rows).reindex(range(count))
-        skipped = table["action"].isna()
+        table = self._results.set_axis(self._rows).reindex(held.firsts or range(count))
+        reasons = table.index.map({row_of(skip.file): skip.reason for skip in self.report.skipped}).astype("str")
+        table, skipped = table.reset_index(drop=True), table["action"].isna().tolist()
         for column in _LABELS:
             labels = [self._stored.get(name, name) if isinstance(name, str) else None for name in table[column]]
             if column != "suggested_label":
@@ -126,12 +131,7 @@ class Cleaned:
             table[column] = pd.Series(labels, dtype=object).convert_dtypes()
         twins = [index[row_of(file)] if isinstance(file, str) else None for file in table["duplicate_of"]]
         table["duplicate_of"], table["action"] = pd.Series(twins, dtype=object), table["action"].fillna("skipped")
-        reasons = {row_of(skip.file): skip.reason for skip in self.report.skipped}
-        table["reason"] = (
-            table.index.map(reasons).str.replace("the file is empty", "there is no such image")
-            if skipped.any()
-            else None
-        )
+        table["reason"] = reasons.str.replace("the file is empty", "there is no such image").where(skipped)
         return table.set_axis(index)
 
     def _corrected_files(self, folder: Path) -> Path:

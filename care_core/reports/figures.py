@@ -13,6 +13,7 @@ from care_core.cleaning.base import Estimate
 from care_core.cleaning.methods import Cleaned
 from care_core.cleaning.problem import UNLABELLED
 from care_core.models.training.model import Model
+from care_core.reports.annotators import advise_on, rank_annotators
 from care_core.reports.benefit import measure_benefit
 from care_core.reports.evaluation import evaluate
 from care_core.schemas.report import CONFUSED_PAIRS, ClassReport, ConfusedPair, Report
@@ -41,7 +42,7 @@ def build_report(
     rates = wrong / problem.count(uploaded).cpu().clamp(min=1)
     disputed = rows & (suggested != given)
     pairs = Counter(zip(given[disputed].tolist(), suggested[disputed].tolist(), strict=True))
-    changed = labels != given
+    changed, annotators = labels != given, rank_annotators(problem, estimate)
     return Report(
         estimated_noise_rate=noise,
         estimated_remaining_noise_rate=remaining,
@@ -65,7 +66,8 @@ def build_report(
         ],
         confused_pair_count=len(pairs),
         expert_weights={name: round(weight, 3) for name, weight in estimate.expert_weights.items()},
-        advice=estimate.advice,
+        annotators=annotators,
+        advice=estimate.advice + advise_on(annotators),
         audit=audited.summaries,
         benefit=measure_benefit(problem, audited.fit_labels, seed),
         evaluation=None

@@ -22,6 +22,7 @@ FORMATS = (
     Format("roboflow", "file"),
     Format("label-studio", "file", "label-studio.json", "Label Studio", "Tasks to import."),
     Format("fiftyone", "file", "fiftyone.zip", "FiftyOne", "A classification dataset."),
+    Format("mturk", "file"),
     Format("coco", "file"),
     Format("cvat", "file", "cvat.zip", "CVAT", "Annotations to import."),
     Format("imagefolder", "file", "imagefolder.zip", "Hugging Face imagefolder", "The images with their metadata."),
@@ -31,6 +32,8 @@ FORMATS = (
     Format("csv", None, "labels.csv", "CSV", "The label table."),
     Format("jsonl", None, "labels.jsonl", "JSON Lines", "The label table."),
     Format("probabilities", None, "probabilities.npz", "Probabilities", "Each image's probability of each class."),
+    Format("wanted", None, "wanted.csv", "Images to label next", "Those for which one more label is worth most."),
+    Format("wanted-tasks", None, "wanted-tasks.json", "Images to label next, for Label Studio", "The same, as tasks."),
 )
 EXPORT_FILES = {one.name: one.export for one in FORMATS if one.export}
 

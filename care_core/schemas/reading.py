@@ -42,6 +42,11 @@ class ReadOptions(Options):
     split_column: Name | None = Field(None, description="The table's column that names the split.")
     verified_column: Name | None = Field(None, description="The table's column that marks labels known to be right.")
     group_column: Name | None = Field(None, description="The table's column that names each image's group.")
+    annotator_column: Name | None = Field(None, description="The table's column that says who gave each label.")
+    annotator_columns: list[Name] = Field([], description="The table's columns that each hold one annotator's labels.")
+    several_labels: Literal["votes"] | None = Field(
+        None, description="What an image's several labels are, where the table does not show it."
+    )
     class_names: list[Name] = Field([], description="The names of the classes 0, 1, 2 and so on.")
     split_names: list[Split] = Field([], description="The splits that 0, 1, 2 and so on stand for in the split column.")
     class_depth: int | None = Field(
@@ -64,7 +69,7 @@ class ReadAgain(ReadOptions):
 
     table_upload: Name | None = Field(None, description="The id of a finished upload that holds a label table.")
 
-    @field_validator("class_names", "split_names", "bands", mode="before")
+    @field_validator("annotator_columns", "class_names", "split_names", "bands", mode="before")
     @classmethod
     def _removed(cls, names: object) -> object:
         return [] if names is None else names

@@ -22,6 +22,21 @@ class ConfusedPair(BaseModel):
     count: int
 
 
+class Confusion(ConfusedPair):
+    """`given` is the annotator's own label."""
+
+    habit: bool = Field(description="They make this mistake far more often than their skill explains.")
+
+
+class Annotator(BaseModel):
+    name: str
+    labels: int
+    accuracy: float = Field(description="The share of their labels that is right, drawn toward the team's if few.")
+    range: tuple[float, float] = Field(description="Its 95% interval.")
+    guesses: bool = Field(description="Most of their labels have nothing to do with the image.")
+    confusions: list[Confusion]
+
+
 class Scores(BaseModel):
     accuracy: float
     macro_f1: float
@@ -98,6 +113,7 @@ class Report(BaseModel):
     classes: list[ClassReport]
     confused_pairs: list[ConfusedPair]
     confused_pair_count: int = Field(0, description="All the pairs, of which the commonest are listed.")
+    annotators: list[Annotator] = Field([], description="Where it is known who gave the labels. The best come first.")
     comparison: Comparison | None = None
     expert_weights: dict[str, float]
     advice: list[str]

@@ -20,6 +20,8 @@ class Selection(Options):
     label: Name | None = Field(None, description="A class that the image was given, or is suggested.")
     given: Name | None = Field(None, description="With `suggested`, a confused pair.")
     suggested: Name | None = None
+    annotator: Name | None = Field(None, description="One who labelled the image.")
+    voted: Name | None = Field(None, description="A class that it has a vote for, by `annotator` if that is given.")
     action: Action | None = Field(None, description="As in `labels.csv`, so with people's decisions.")
     finding: Name | None = Field(None, description="A kind of audit finding.")
     split: Split | None = None
@@ -40,6 +42,11 @@ class DecisionInfo(BaseModel):
 class Alternative(BaseModel):
     label: str
     probability: float
+
+
+class Annotation(BaseModel):
+    label: str = Field(description="After the job's `class_map`.")
+    annotator: str | None
 
 
 class Neighbour(BaseModel):
@@ -70,6 +77,7 @@ class ReviewItem(BaseModel):
     rank: int = Field(description="Its place in the order of review, for `after` and `before`.")
     novelty: Novelty | None
     votes: dict[str, str] = Field(description="The class that each expert favours.")
+    annotations: list[Annotation] = Field([], description="People's votes, where it has several or they have names.")
     neighbours: list[Neighbour]
     findings: list[ImageFinding]
     decision: DecisionInfo | None

@@ -6,7 +6,6 @@ from sqlalchemy.orm import Session
 
 from care_core.datasets import formats
 from care_core.datasets.exporting.base import Export
-from care_core.datasets.tables import labels_csv
 from care_core.reports import html
 from care_core.reports import model_card as cards
 from care_core.schemas.formats import ExportName
@@ -24,9 +23,7 @@ THUMBNAIL_SIDE = 112
 
 
 def labels(store: Store, job_id: str) -> Download:
-    results = Results(store, job_id)
-    revision = results.dataset.revision
-    return Download("labels.csv", "text/csv", lambda: labels_csv.write(results.pages()), revision=revision)
+    return replace(export(store, job_id, "csv"), media_type="text/csv")
 
 
 def _current_report(session: Session, job: Job) -> Report:

@@ -117,6 +117,10 @@ class Probabilities:
         values = self.values[rows]
         return self._rest(values).repeat(1, self.class_count).scatter_(1, self.classes[rows].long(), values)
 
+    def logarithms(self, rows: Tensor) -> Tensor:
+        """[R, C]"""
+        return self.dense(rows).clamp_(min=1e-12).log_()
+
     def where(self, chosen: Tensor, other: Self) -> Self:
         """These for the `chosen` [N] images, and the `other` table's for the rest."""
         own = chosen[:, None]

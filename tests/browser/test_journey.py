@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from benchmarks.harness.samples import colour_files, picture, write_files, zipped
+from benchmarks.harness.samples import colour_files, picture, voted_files, write_files, zipped
 from tests.browser.support import MARKUP, check_view, click, download, press, rows, start_job
 
 RED = f"red {MARKUP}"
@@ -150,3 +150,26 @@ def test_an_audit_alone_and_a_file_of_embeddings(page, api, tmp_path, tiny_clip)
     page.get_by_label("Your own embeddings").set_input_files(tmp_path / "vectors.csv")
     click(page, "Start cleaning")
     expect(page.get_by_text("supplied embeddings").first).to_be_visible(timeout=120_000)
+
+
+def test_annotators_in_the_report_and_the_grid(page, api, tmp_path, tiny_clip):
+    files, cast = voted_files()
+    (table := tmp_path / "votes.json").write_text(
+        json.dumps([{"file": file, "annotator": f"{by} {MARKUP}", "label": label} for file, by, label in cast])
+    )
+    dataset = api.post(
+        "datasets", files={"file": ("set.zip", zipped(files)), "table": (table.name, table.read_bytes())}
+    )
+    job = api.post("jobs", json={"dataset_id": dataset.json()["id"], "encoders": [tiny_clip]}).json()["id"]
+    page.goto(f"/#/jobs/{job}")
+    ranking = page.get_by_role("table", name="annotators")
+    expect(ranking.get_by_role("row").last).to_contain_text(f"clicker {MARKUP}Guesses", timeout=120_000)
+    expect(ranking.locator("img").first).to_be_attached()
+    check_view(page)
+    page.screenshot(path="/tmp/s18/report.png", full_page=True)
+    ranking.get_by_role("row").filter(has_text="swapper").get_by_role("link", name="red → green").click()
+    expect(page.locator(".card")).to_have_count(30)
+    expect(page.locator(".card").first).to_contain_text("Votes")
+    expect(page.get_by_label("The current image")).to_contain_text(f"swapper {MARKUP}")
+    check_view(page)
+    page.screenshot(path="/tmp/s18/grid.png")

@@ -43,6 +43,7 @@ def _inputs_hash(state: JobState) -> str:
     for image in state.items:
         digest.update(image.digest + image.file.encode())
     vectors = [table for table in (state.inputs.class_vectors, state.inputs.embeddings) if table is not None]
+    vectors += state.inputs.votes[:3] if state.inputs.votes else []
     # People may have decided on more images since.
     for column in (*state.inputs.columns.values(), *state.inputs.predictions.values(), *vectors):
         digest.update(column.tobytes())

@@ -32,7 +32,9 @@ def run(state: JobState) -> None:
         classes, state.items = contents.class_counts(session, dataset.id), contents.entries(session, dataset.id)
         decided, answered = decisions.standing(session, dataset.id), spot_check.answered(session, dataset)
         state.previous = comparison.previous(session, dataset)
-    in_use = {class_id for class_id, one in enumerate(classes) if one.count}.union(*(one.class_ids for one in decided))
+    voted = {vote.label for item in state.items for vote in item.votes}
+    in_use = {class_id for class_id, one in enumerate(classes) if one.count or one.name in voted}
+    in_use.update(*(one.class_ids for one in decided))
     if len(in_use) < 2 and not any(one.count for one in classes):
         in_use = set()  # People have not yet labelled enough of a dataset that came without labels.
     with state.lease.write() as (_, job):

@@ -65,6 +65,7 @@ class JobState:
             self.compute,
             inputs.class_vectors,
             digests=[item.digest for item in self.items],
+            votes=inputs.votes,
             pixel_statistics=statistics,
             **inputs.columns,
         )

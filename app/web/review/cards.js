@@ -37,6 +37,14 @@ function flag({ action, findings: [first, ...rest] }) {
   return first && h("span.tag.warning", named(`${sentence(first.kind)}${rest.length ? ` +${rest.length}` : ""}`));
 }
 
+/** People's votes by label, the commonest first. */
+const ballots = ({ annotations }) =>
+  [...Map.groupBy(annotations, ({ label }) => label)].sort(([, one], [, other]) => other.length - one.length);
+const tally = (item) =>
+  ballots(item)
+    .map(([label, votes]) => `${votes.length} ${label}`)
+    .join(", ");
+
 export function cardBody(dataset, item) {
   const votes = Object.entries(item.votes);
   const agree = votes.filter(([, name]) => name === item.suggested_label).length;
@@ -50,6 +58,7 @@ export function cardBody(dataset, item) {
       "div.caption",
       h("div.flag", flag(item)),
       hasClasses && [line("Given", item.given_label), line("Suggested", item.suggested_label)],
+      item.annotations.length > 1 && h("div.line", h("span.muted", "Votes"), named(tally(item))),
       !hasClasses && h("div.line", named(item.file)),
       h(
         "div.line.alternatives",
@@ -107,6 +116,11 @@ export function reasons(dataset, item, pick) {
   );
   const keyed = (name) => h("span.key", swatch(item, name), labelText(name));
   const votes = Object.entries(item.votes).map(([voter, name]) => [expert(voter), keyed(name)]);
+  const voters = ([label, cast]) => {
+    const names = cast.flatMap(({ annotator }) => annotator ?? []);
+    const others = cast.length - names.length;
+    return [keyed(label), h("bdi", [...names, ...(others ? [`${others} anonymous`] : [])].join(", "))];
+  };
   const { title, tone } = ACTIONS[item.action];
   return [
     h(
@@ -127,6 +141,7 @@ export function reasons(dataset, item, pick) {
       ]),
     alternatives.length > 0 && group("Or else", h("div.offers", alternatives)),
     item.findings.length > 0 && group("Audit findings", findings(dataset, item)),
+    item.annotations.length > 0 && group("Annotators' votes", facts(ballots(item).map(voters))),
     votes.length > 0 && group("Experts' votes", facts(votes)),
     item.neighbours.length > 0 &&
       group(

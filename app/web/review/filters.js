@@ -1,12 +1,12 @@
 import { h } from "../../report/dom.js";
-import { sentence } from "../../report/format.js";
+import { percent, sentence } from "../../report/format.js";
 import { button, named } from "../../report/parts.js";
 import { ACTIONS } from "../../report/report.js";
 import { usedSplits } from "../api.js";
 import { select } from "../fields.js";
 import { pickClass } from "./class-picker.js";
 
-const NAMES = ["label", "given", "suggested", "action", "finding", "split", "decided", "novelty"];
+const NAMES = ["label", "given", "suggested", "annotator", "voted", "action", "finding", "split", "decided", "novelty"];
 const NOVELTIES = [
   [{ novelty: "new" }, "New in this version"],
   [{ novelty: "newly_doubtful" }, "Newly doubtful"],
@@ -50,6 +50,11 @@ export function filters(selection, { report, dataset }, apply) {
       "Pair",
       ["given", "suggested"],
       report.confused_pairs.map((pair) => [pair, `${pair.given} → ${pair.suggested}`]),
+    ),
+    menu(
+      "Annotator",
+      ["annotator", "voted"],
+      report.annotators.map(({ name, accuracy }) => [{ annotator: name }, `${name} (${percent(accuracy)})`]),
     ),
     menu(
       "Action",

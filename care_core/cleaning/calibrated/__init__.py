@@ -10,6 +10,7 @@ turn into wrong labels. So the result is a posterior, from which three hypothese
 the likeliest and the most.
 
     noise/        P(labels | c, item): the items and their annotations, and which mistakes are made
+    annotators    how each one's labels differ from that, where an image has several
     hypothesis    one value of the parameters, and `grid` for many at once
     fitting       EM on held-out folds, in `chains`, with `expert_training` for the experts' part
     posterior     the three hypotheses, with `error_prior`

@@ -45,7 +45,9 @@ class ExpertTrainer:
             scores, fixed = ensemble.scores(batch.rows), self._fixed[batch.rows]
             posterior = hypothesis.posterior(scores, batch)
             posterior[fixed] = one_hot(batch.labels[fixed], self._classes).float()
+            if not batch.single:
+                posterior, scores = posterior[batch.firsts], scores[:, batch.firsts]
             labels.append(posterior.argmax(1))
             residuals.append(Sparse.greatest(posterior.sub_(hypothesis.consensus(scores).exp()), RESIDUALS))
-        order = self._taught.rows.argsort()
+        order = self._taught.rows[self._taught.firsts].argsort()
         return Targets(torch.cat(labels)[order], Sparse(*map(torch.cat, zip(*residuals, strict=True))).for_rows(order))

@@ -11,12 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from care_core.cleaning import constants
 from care_core.cleaning.calibrated.chains import Chain
 from care_core.cleaning.calibrated.error_prior import ErrorPrior
 from care_core.cleaning.calibrated.expert_training import ExpertTrainer
 from care_core.cleaning.calibrated.grid import Grid, score_grid
-from care_core.cleaning.calibrated.hypothesis import Hypothesis, pooled
+from care_core.cleaning.calibrated.hypothesis import Hypothesis, fit_weights, pooled
 from care_core.cleaning.calibrated.noise.annotations import Annotations
 from care_core.cleaning.calibrated.noise.model import Noise
 from care_core.cleaning.calibrated.posterior import Posterior
@@ -39,7 +38,7 @@ class Round:
 
 class Fit:
     def __init__(self, problem: Problem, annotations: Annotations, unjudged: Tensor, seed: int) -> None:
-        labelled = int(problem.labelled.sum())
+        labelled, labels = int(problem.labelled.sum()), int(problem.labelled[annotations.rows].sum())
         count = max(FOLDS, labelled // HELD_OUT)
         folds, used = deal(problem, count, seed), min(count, max(1, round(HELD_OUT * count / labelled)))
         rests = [problem.train & (folds != fold) for fold in range(used)]
@@ -54,13 +53,16 @@ class Fit:
         if not (judged & held).any():
             judged = held = problem.labelled
         luck = torch.rand(len(held), generator=torch.Generator().manual_seed(seed)).to(held.device)[problem.item_of]
-        sampled = judged & (held | (luck < FITTED_CELLS / (len(problem.classes) * labelled)))
+        sampled = judged & (held | (luck < FITTED_CELLS / (len(problem.classes) * labels)))
 
-        self._sample = sample = _as_uploaded(problem, annotations).only(sampled[annotations.rows])
+        uploaded = _as_uploaded(problem, annotations)
+        self._sample = sample = uploaded.only(sampled[uploaded.rows])
         self._trainer_of = folds.clamp(max=used - 1)[sample.rows]
         self._held, self._is_held = sample.only(held[sample.rows]), held[sample.rows]
         error_prior = ErrorPrior.measure(problem, self._trainers[0].self_taught, self._held.rows)
-        wrong = int((answered & (problem.given != problem.uploaded)).sum())
+        # An answer counts as wrong by the share of its image's votes that it goes against.
+        against = answered[uploaded.rows] & (uploaded.labels != problem.given[uploaded.rows])
+        wrong = float((against / uploaded.votes).sum())
         copies = float(self._held.shared.float().mean())
         self.posterior = Posterior(len(self._held.sizes), copies, error_prior, (wrong, int(answered.sum()) - wrong))
 
@@ -77,6 +79,8 @@ class Fit:
             log_p, counts = sample.pool(pooled(weights, scores))[0], sample.shares(noise.copying) * ~sample.certain
             for _ in range(STEPS):
                 beliefs = Hypothesis(weights, noise).posterior(scores, sample)
+                if sample.team:  # Guesses and habits are no part of the shared pattern.
+                    beliefs *= noise.usual_share(*sample.pool(pooled(weights, scores)))
                 estimate = chain.pattern(log_p, sample, beliefs.mul_(counts[:, None]))
                 noise = _like(noise, estimate(noise.dependence))
             kinds = [_like(noise, estimate(dependence)) for dependence in chain.dependences]
@@ -106,20 +110,12 @@ def _fit_copying(log_p: Tensor, annotations: Annotations, noise: Noise) -> Noise
 def _fit_weights(scores: Tensor, annotations: Annotations, weights: Tensor, noise: Noise) -> Tensor:
     # Without instance dependence, the noise does not follow the weights.
     fixed = None if noise.dependence else noise.log_likelihood(*annotations.pool(pooled(weights, scores)))
-    roots = weights.clamp(min=0.01).sqrt().requires_grad_()  # Squared, they cannot go below 0.
-    optimiser = torch.optim.LBFGS([roots], max_iter=10, line_search_fn="strong_wolfe", tolerance_change=1e-5)
 
-    def objective() -> Tensor:
-        optimiser.zero_grad()
-        log_prior = (roots.square() / constants.WEIGHT_SPREAD).square().sum() / -2
-        log_p, seen = annotations.pool(pooled(roots.square(), scores))
-        labels = noise.log_likelihood(log_p, seen) if fixed is None else fixed
-        loss = -((log_p + labels).logsumexp(1).sum() + log_prior) / len(labels)
-        loss.backward()
-        return loss.detach()
+    def joint(weights: Tensor) -> Tensor:
+        log_p, seen = annotations.pool(pooled(weights, scores))
+        return log_p + (noise.log_likelihood(log_p, seen) if fixed is None else fixed)
 
-    optimiser.step(objective)
-    return roots.detach().square()
+    return fit_weights(weights, joint)
 
 
 def _like(noise: Noise, estimate: Noise) -> Noise:
@@ -135,6 +131,6 @@ def _as_uploaded(problem: Problem, annotations: Annotations) -> Annotations:
     """
     if problem.reviewed is None:
         return annotations
-    restored = (problem.reviewed & (problem.uploaded != UNLABELLED))[annotations.rows]
-    labels = torch.where(restored, problem.uploaded[annotations.rows], annotations.labels)
-    return replace(annotations, labels=labels, certain=annotations.certain & ~restored)
+    restored = problem.reviewed & (problem.uploaded != UNLABELLED)
+    given, verified = problem.uploaded.where(restored, problem.given), problem.verified & ~restored
+    return Annotations.of(replace(problem, given=given, verified=verified), annotations.team)

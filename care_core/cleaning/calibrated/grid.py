@@ -16,6 +16,7 @@ from torch.nn.functional import one_hot, pad
 from care_core.cleaning.calibrated.hypothesis import Hypothesis
 from care_core.cleaning.calibrated.noise.annotations import Annotations
 from care_core.cleaning.calibrated.noise.model import SLIP, Noise
+from care_core.cleaning.crowd.team import Habits
 from care_core.cleaning.problem import UNLABELLED
 
 UNRELATED = (SLIP, 0.3)
@@ -54,8 +55,8 @@ def score_grid(
     for noise in kinds:
         typical = float(noise.odds(log_p, annotations)[1].gather(1, predicted).mean())
         variants = [replace(noise, level=1 / max(typical, 1e-12), unrelated=share) for share in UNRELATED]
-        noises += variants[: 1 if annotations.single else None]
-        scored = [[part.score(one) for one in variants[: 1 if part.single else None]] for part in parts]
+        noises += variants[: None if annotations.copied.any() else 1]
+        scored = [[part.score(one) for one in variants[: None if part.has_copies else 1]] for part in parts]
         tables += [torch.stack(chosen).sum(0) for chosen in product(*scored)]
     log_likelihood, wrong = torch.stack(tables, 1).cpu()
     errors = torch.stack([part.errors for part in parts]).sum(0).cpu() / len(log_p)
@@ -67,6 +68,7 @@ class _Part:
 
     def __init__(self, log_p: Tensor, annotations: Annotations, answers: Tensor) -> None:
         self._log_p, self._annotations, self.single = log_p, annotations, annotations.single
+        self.has_copies = bool(annotations.copied.any())
         classes, labels, answers = log_p.shape[1], annotations.labels, answers[annotations.rows]
         named = annotations.total(one_hot(labels, classes).float()) > 0
         listed = log_p.masked_fill(named, 1).topk(min(LIKELIEST, classes)).indices
@@ -79,6 +81,8 @@ class _Part:
         self._listed, rest = annotations.each(listed), annotations.each(log_p.exp().scatter_(1, listed, 0))
         self._rest = rest / rest.sum(1, keepdim=True).clamp(min=1e-30)
         self._right = pad(self._listed == labels[:, None], (0, 1))
+        habits = annotations.habits
+        self._habits = habits and Habits(*(self._cut(table)[..., None] for table in habits))
         self._asked = answers != UNLABELLED
         self._confirmed = (answers == labels)[self._asked, None, None]
 
@@ -86,7 +90,7 @@ class _Part:
         """[2, S, V]: the log-likelihood, and the number of wrong labels."""
         annotations, levels = self._annotations, noise.level * LEVELS.to(self._log_p.device)
         toward, outward = (self._cut(odds)[..., None] * levels for odds in noise.odds(self._log_p, annotations))
-        chances = noise.from_odds(self._right[..., None], toward, outward, annotations)  # [A, K, V]
+        chances = noise.from_odds(self._right[..., None], toward, outward, annotations, self._habits)  # [A, K, V]
         likelihoods, scale = chances, chances.new_zeros(())
         if not self.single:
             logarithms = annotations.log_likelihood(chances, noise.copying)
@@ -96,13 +100,15 @@ class _Part:
 
         # A label is wrong if its item is of another class, unless its image is unrelated to that item.
         mistaken = annotations.each(likelihoods) * ~self._right[..., None]
-        if not self.single:
+        if self.has_copies:
             unrelated = noise.chance_if_unrelated(annotations)[:, None, None]
             mistaken *= (1 - unrelated / chances.clamp(min=1e-20)).clamp_(min=0)
         wrong = (annotations.each(self._beliefs) @ mistaken).div_(annotations.each(evidence))
         wrong[annotations.certain] = 0
         as_answered = torch.where(self._confirmed, 1 - wrong[self._asked], wrong[self._asked]).clamp_(min=0)
-        answers = as_answered.mul_(1 - 2 * SLIP).add_(SLIP).log_().sum(0)
+        answers = (
+            as_answered.mul_(1 - 2 * SLIP).add_(SLIP).log_().div_(annotations.votes[self._asked, None, None]).sum(0)
+        )
         return torch.stack([evidence.log_().sum(0) + scale + answers, wrong.sum(0)])
 
     def _cut(self, table: Tensor) -> Tensor:

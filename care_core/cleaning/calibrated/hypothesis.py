@@ -1,10 +1,12 @@
 """A hypothesis of a dataset: one account of how sure the experts may be, and of how noisy the labels are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from care_core.cleaning import constants
 from care_core.cleaning.calibrated.noise.annotations import Annotations
 from care_core.cleaning.calibrated.noise.model import Noise
 
@@ -27,7 +29,7 @@ class Hypothesis:
         chances = self.noise.chances(log_p, annotations)
         joint = annotations.log_likelihood(chances, self.noise.copying).add_(log_p, alpha=self.sharpness)
         posterior = annotations.each(joint.softmax(1))
-        if annotations.single:
+        if not annotations.copied.any():
             return posterior
         unrelated = posterior * self.noise.chance_if_unrelated(annotations)[:, None] / chances.clamp(min=1e-20)
         own = annotations.labels.clamp(min=0)[:, None]
@@ -42,3 +44,20 @@ class Hypothesis:
 def pooled(weights: Tensor, scores: Tensor) -> Tensor:
     """[A, C]: log probabilities from the experts' weighted sum."""
     return torch.log_softmax(torch.tensordot(weights, scores, 1), 1)
+
+
+def fit_weights(weights: Tensor, joint: Callable[[Tensor], Tensor]) -> Tensor:
+    """The likeliest weights [E]. For any, `joint` gives the log probability of each class with the labels [I, C]."""
+    roots = weights.clamp(min=0.01).sqrt().requires_grad_()  # Squared, they cannot go below 0.
+    optimiser = torch.optim.LBFGS([roots], max_iter=10, line_search_fn="strong_wolfe", tolerance_change=1e-5)
+
+    def objective() -> Tensor:
+        optimiser.zero_grad()
+        log_prior = (roots.square() / constants.WEIGHT_SPREAD).square().sum() / -2
+        table = joint(roots.square())
+        loss = -(table.logsumexp(1).sum() + log_prior) / len(table)
+        loss.backward()
+        return loss.detach()
+
+    optimiser.step(objective)
+    return roots.detach().square()

@@ -10,6 +10,7 @@ from torch.nn.functional import one_hot
 
 from care_core.cleaning.advice import advise
 from care_core.cleaning.base import Estimate, OnRound
+from care_core.cleaning.calibrated.annotators import fit_team
 from care_core.cleaning.calibrated.chains import CHAINS
 from care_core.cleaning.calibrated.changes import held_back
 from care_core.cleaning.calibrated.expert_training import ExpertTrainer
@@ -27,7 +28,9 @@ MIN_WITNESSES = 3  # Other groups with its label that it takes to judge an image
 def infer(problem: Problem, seed: int, on_round: OnRound = ignore) -> Estimate:
     """`on_round` is told only of the rounds that lead to the result."""
     problem, classes = problem.searched(), len(problem.classes)
-    annotations = Annotations.of(problem.item_of, problem.given, problem.verified)
+    crowd = problem.crowd
+    team = fit_team(problem, crowd) if crowd and crowd.names and crowd.overlaps else None
+    annotations = Annotations.of(problem, team)
     unjudged = _unjudged(problem, annotations)
     fit = Fit(problem, annotations, unjudged, seed)
     rounds = [one for chain in CHAINS for one in fit.rounds(chain)]
@@ -52,12 +55,14 @@ def infer(problem: Problem, seed: int, on_round: OnRound = ignore) -> Estimate:
         for batch in annotations.batches(classes):
             scores = {number: taught(number).scores(batch.rows) for number in {one.grid for one in choices}}
             posteriors = [hypothesis.posterior(scores[number], batch) for number, hypothesis in choices]
-            mean.set(batch.rows, torch.tensordot(evidence.new_tensor(WEIGHTS), torch.stack(posteriors), 1))
-            least.set(batch.rows, posteriors[0])
-            most.set(batch.rows, posteriors[2])
-            consensus.set(batch.rows, likeliest.consensus(scores[middle]).exp())
-            evidence[batch.rows] = likeliest.evidence(scores[middle], batch)
-            votes[:, batch.rows] = scores[middle].argmax(2)
+            own = batch.firsts
+            rows, chosen = batch.rows[own], scores[middle][:, own]
+            mean.set(rows, torch.tensordot(evidence.new_tensor(WEIGHTS), torch.stack(posteriors)[:, own], 1))
+            least.set(rows, posteriors[0][own])
+            most.set(rows, posteriors[2][own])
+            consensus.set(rows, likeliest.consensus(chosen).exp())
+            evidence[rows] = likeliest.evidence(scores[middle], batch)[own]
+            votes[:, rows] = chosen.argmax(2)
         _keep_fixed_labels(problem, unjudged, (mean, least, most))
         kept, weights = held_back(problem, mean, least), (likeliest.sharpness * likeliest.weights).tolist()
         return Estimate(
@@ -77,11 +82,12 @@ def infer(problem: Problem, seed: int, on_round: OnRound = ignore) -> Estimate:
     labels = torch.where(estimate.held_back, problem.given, estimate.suggested)
     on_round(labels[problem.labelled])
     if uploaded := problem.unreviewed():
-        plain = Annotations.of(uploaded.item_of, uploaded.given, uploaded.verified)
+        plain = Annotations.of(uploaded, team)
         unreviewed = conclude(uploaded, plain, _unjudged(uploaded, plain))
     return replace(
         estimate,
         advice=advise(problem, estimate.predicted, estimate.suggested, labels, unjudged),
+        team=team,
         unreviewed=unreviewed,
     )
 

@@ -33,9 +33,9 @@ class Hypotheses(NamedTuple):
 @dataclass(frozen=True)
 class Posterior:
     items: int  # That the grids were scored on.
-    copies: float  # The share of their images that has a copy.
+    copies: float  # The share of their labels that is not alone on its item.
     error_prior: ErrorPrior
-    answers: tuple[int, int]  # How many of the spot check's found a wrong label, and how many a right one.
+    answers: tuple[float, float]  # How many of the spot check's found a wrong label, and how many a right one.
 
     def choose(self, grids: Sequence[Grid], free_form: Sequence[bool]) -> Hypotheses:
         """A `free_form` pattern of mistakes can also mimic the experts' own errors, so the weaker they are, the more

@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 from care_core.cleaning.care import consensus
 from care_core.cleaning.experts.linear import Ridge
 from care_core.cleaning.problem import Problem
-from care_core.cleaning.votes import Votes, VotingMethod
+from care_core.cleaning.voting import Votes, VotingMethod
 from care_core.errors import InputError
 from care_core.models.training.building import start_training
 from care_core.models.training.model import SCALE

@@ -16,6 +16,9 @@ class Ensemble:
 
     def scores(self, rows: Tensor) -> Tensor:
         """[E, R, C]"""
+        distinct, places = rows.unique_consecutive(return_inverse=True)
+        if len(distinct) < len(rows):  # An image comes once for each of its votes.
+            return self.scores(distinct)[:, places]
         whole, start = torch.empty(len(self._tables), len(rows), self._classes, device=rows.device), 0
         for part in chunks(rows, self._classes):
             for number, table in enumerate(self._tables):

@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from care_core.datasets.exporting.stored_tables import StoredTable
-from care_core.datasets.tables.rows import Row
+from care_core.datasets.tables.rows import COLUMNS, VOTE_COLUMNS, Row
 
 
 class Results(Protocol):
     @property
     def classes(self) -> list[str]: ...
+
+    @property
+    def has_votes(self) -> bool: ...
 
     def pages(self) -> Iterator[list[Row]]: ...
 
@@ -43,6 +46,14 @@ class Export:
 
     def pages(self) -> Iterator[list[Row]]:
         return (list(filter(self.wants, page)) for page in self.results.pages())
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return COLUMNS + VOTE_COLUMNS * self.results.has_votes
+
+    def cells(self) -> Iterator[list[tuple[object, ...]]]:
+        """Pages of rows under `columns`."""
+        return ([row.cells(self.results.has_votes) for row in page] for page in self.pages())
 
     def kept(self) -> Iterator[Row]:
         """Without the images that a person dropped."""

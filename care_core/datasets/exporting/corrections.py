@@ -6,7 +6,7 @@ from typing import Any
 
 from care_core.datasets.exporting.stored_tables import Link, StoredTable
 from care_core.datasets.layout.class_names import WHOLE_NUMBER, number_of
-from care_core.datasets.tables.base import Cells, cell_at, text_of
+from care_core.datasets.tables.base import CONSENSUS, Cells, cell_at, text_of
 from care_core.datasets.tables.cells import labels_in, with_label
 from care_core.datasets.tables.labels_csv import escape
 
@@ -42,6 +42,10 @@ class Corrections:
         self._twins: dict[int, dict[str, Any]] = dict(key["twins"])
         self.columns: list[int] = [*self._hot, *self._added] or [self._label, *self._twins]
 
+        self.consensus: int | None = key.get("consensus")
+        if self.consensus is not None:  # The votes stay as they were cast.
+            self.columns, self._added, self.needs_names = [self.consensus], {self.consensus: CONSENSUS}, False
+
         self._kind = key["kind"] or ("int" if self.names or key["numbered"] else "str")
         has_text = any(isinstance(self._typed(label), str) for label in classes)
         self.as_text: bool = has_text and not self.names and key["kind"] != "str"
@@ -55,6 +59,8 @@ class Corrections:
         file, changes = link and link.file, self._changes
         if file in changes.dropped or (changes.changed_only and file not in changes.labels):
             return None
+        if self.consensus is not None:
+            return {self.consensus: changes.labels.get(file, link.label) if link and file else None} if link else {}
         old = cell_at(cells, self._label)
         if file and file in changes.labels:
             return self._changed(old, changes.labels[file])

@@ -13,6 +13,7 @@ from care_core.datasets.contents import Entry
 from care_core.datasets.layout.listing import Listing
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.scanning.scan import Scan
+from care_core.datasets.tables.base import CONSENSUS
 
 
 class Link(NamedTuple):
@@ -29,6 +30,12 @@ def keep(listing: Listing, scan: Scan, images: list[Entry], root: str) -> dict[s
     document, columns, table = listing.document, listing.columns, listing.table
     offset = (stored := keep_file(document, scan, root))["offset"]
 
+    consensus = None
+    if listing.may_have_votes and (
+        columns.voters or columns.tallies or listing.layout == "mturk" or _overlaps(listing, images)
+    ):
+        consensus = [*table.columns, CONSENSUS].index(CONSENSUS)
+
     def key() -> Iterator[object]:
         yield {
             "form": table.form,
@@ -36,6 +43,7 @@ def keep(listing: Listing, scan: Scan, images: list[Entry], root: str) -> dict[s
             "file_heading": table.columns[columns.file],
             "heading": None if columns.label is None else table.columns[columns.label],
             "hot": [(column, table.columns[column]) for column in columns.hot],
+            "consensus": consensus,
             "width": len(table.columns),
             "twins": list(listing.twins.items()),
             "names": list(listing.names.items()),
@@ -53,6 +61,10 @@ def keep(listing: Listing, scan: Scan, images: list[Entry], root: str) -> dict[s
 
     scan.append(json.dumps(item).encode() + b"\n" for item in key())
     return stored | {"layout": listing.layout, "size": scan.packed - offset}
+
+
+def _overlaps(listing: Listing, images: list[Entry]) -> bool:
+    return any(line.votes for line in listing.lines) and any(len(image.votes) > 1 for image in images)
 
 
 def keep_file(document: Document, scan: Scan, root: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ An export holds tasks, with our suggestions as predictions.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from care_core.datasets import tables
@@ -15,9 +15,10 @@ from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document
 from care_core.datasets.tables import records
-from care_core.datasets.tables.base import Editor, Rows, Table
+from care_core.datasets.tables.base import CONSENSUS, Ballots, Editor, Rows, Table, text_of
 from care_core.datasets.tables.headings import LABEL, plain
 from care_core.datasets.tables.records import dump_list
+from care_core.datasets.tables.rows import Row
 from care_core.schemas.formats import EXPORT_FILES
 
 # The columns of the flat exports that are neither a task's data nor its labels.
@@ -39,12 +40,23 @@ def read(document: Document, context: Context) -> Table | None:
     return None
 
 
-def _choices(task: dict[str, Any]) -> list[dict[str, Any]]:
-    """The results that count: not cancelled, and of the ground truth alone where one is marked."""
+def _annotations(task: dict[str, Any]) -> list[dict[str, Any]]:
+    """Those that count: not cancelled, and the ground truth alone where one is marked."""
     annotations = [one for one in task.get("annotations") or [] if not one.get("was_cancelled")]
-    annotations = [one for one in annotations if one.get("ground_truth")] or annotations
-    results = (result for one in annotations for result in one.get("result") or [])
-    return [result for result in results if {"choices", "taxonomy"} & set(result.get("value") or ())]
+    return [one for one in annotations if one.get("ground_truth")] or annotations
+
+
+def _chosen_in(annotation: dict[str, Any]) -> list[dict[str, Any]]:
+    return [one for one in annotation.get("result") or [] if {"choices", "taxonomy"} & set(one.get("value") or ())]
+
+
+def _choices(task: dict[str, Any]) -> list[dict[str, Any]]:
+    return [result for annotation in _annotations(task) for result in _chosen_in(annotation)]
+
+
+def _annotator(annotation: dict[str, Any]) -> str | None:
+    user = annotation.get("completed_by")
+    return text_of(user.get("email") or user.get("id") if isinstance(user, dict) else user) or None
 
 
 def _class_of(path: list[str], taxonomy: dict[str, list[str]]) -> str:
@@ -65,11 +77,16 @@ def _taxonomies(results: list[dict[str, Any]]) -> dict[str, dict[str, list[str]]
 
 
 def _cells(task: dict[str, Any], form: dict[str, Any]) -> list[Any]:
-    chosen: dict[str, list[Any]] = {control: [] for control in form["controls"]}
-    for result in _choices(task):
-        own, value = chosen[control := str(result.get("from_name", "choice"))], result["value"]
-        names = form.get("taxonomies", {}).get(control, {})
-        own += value.get("choices") or (_class_of(path, names) for path in value.get("taxonomy", []) if path)
+    chosen = {control: Ballots() for control in form["controls"]}
+    for annotation in _annotations(task):
+        labels = defaultdict[str, list[Any]](list)
+        for result in _chosen_in(annotation):
+            control, value = str(result.get("from_name", "choice")), result["value"]
+            paths, names = value.get("taxonomy", []), form.get("taxonomies", {}).get(control, {})
+            labels[control] += value.get("choices") or (_class_of(path, names) for path in paths if path)
+        for control, own in labels.items():
+            chosen[control] += own
+            chosen[control].cast = [*chosen[control].cast, (own, _annotator(annotation))]
     return [*chosen.values(), *map(task["data"].get, form["data"])]
 
 
@@ -105,7 +122,7 @@ def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterato
                 continue
             for column, labels in changes.items():
                 if column >= len(controls):
-                    task["data"][form["data"][column - len(controls)]] = labels
+                    task["data"][[*form["data"], CONSENSUS][column - len(controls)]] = labels
                 elif results := [
                     one for one in _choices(task) if one.get("from_name", "choice") == controls[column][0]
                 ]:
@@ -119,23 +136,37 @@ def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterato
     yield from records.dump_list(edited()) if "controls" in form else tables.rewrite(document, form, editor)
 
 
-def write(export: Export) -> File:
-    def tasks() -> Iterator[dict[str, Any]]:
-        # A dataset from Label Studio keeps its images' addresses and its project's names, so that the tasks fit it.
-        field, control, form, addresses = "image", "choice", {}, dict[str | None, str]()
+class Project(NamedTuple):
+    """A dataset from Label Studio keeps its images' addresses and its project's names, so that new tasks fit it."""
+
+    field: str
+    control: str
+    form: dict[str, Any]
+    addresses: dict[str | None, str]
+
+    @classmethod
+    def of(cls, export: Export) -> Project:
+        project = cls("image", "choice", {}, {})
         for table in export.tables():
             if table.layout == "label-studio":
                 key, links = table.key()
-                field, control = key["file_heading"], key["heading"] or control
-                form = key["form"]
-                addresses |= {link.file: link.name for link in links}
+                addresses = project.addresses | {link.file: link.name for link in links}
+                project = cls(key["file_heading"], key["heading"] or project.control, key["form"], addresses)
+        return project
+
+    def image(self, row: Row) -> dict[str, str]:
+        return {self.field: self.addresses.get(row.file) or f"/data/local-files/?d={quote(row.file)}"}
+
+
+def write(export: Export) -> File:
+    def tasks() -> Iterator[dict[str, Any]]:
+        project = Project.of(export)
         for row in export.kept():
-            address = addresses.get(row.file) or f"/data/local-files/?d={quote(row.file)}"
             data = {"file": row.file, "split": row.split, "given_label": row.given_label, "action": row.action}
             label, score = (row.label, 1.0) if row.decision else (row.suggested_label, row.confidence)
-            result = [_result(form, control, [label])] if label else []
+            result = [_result(project.form, project.control, [label])] if label else []
             yield {
-                "data": data | {field: address},
+                "data": data | project.image(row),
                 "predictions": [{"model_version": "care", "score": score, "result": result}],
             }
 

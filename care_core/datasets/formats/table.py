@@ -25,7 +25,11 @@ def read(document: Document, context: Context) -> Table | None:
     if not document.uploaded and ("submission" in document.name or "prediction" in document.name):
         raise NotLabelsError("a submission or predictions, which are read only if given as the label table")
     table = tables.read(document, context)
-    if table and not document.uploaded and {"given_label", "suggested_label"} <= set(table.columns):
+    if (
+        table
+        and not document.uploaded
+        and ({"given_label", "suggested_label"} <= set(table.columns) or "labels_so_far" in table.columns)
+    ):
         raise NotLabelsError("the results of an earlier cleaning")
     return table
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cache
@@ -11,12 +11,14 @@ from itertools import groupby
 from care_core.datasets.contents import Entry, Skipped, Unmatched, composed, storable
 from care_core.datasets.images.decoding import without_suffix
 from care_core.datasets.layout import class_names, file_names
+from care_core.datasets.layout.columns import IF_VOTES
 from care_core.datasets.layout.listing import NO_IMAGE, Line, Listing
 from care_core.datasets.scanning import class_folders
 from care_core.datasets.scanning.class_folders import MANIFEST, ClassFolders
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, folder_of
 from care_core.datasets.scanning.splits import SPLIT_NAMES, split_of
+from care_core.datasets.votes import Vote, Votes, majority, updated, worth_keeping
 from care_core.errors import InputError, some
 from care_core.schemas.resources import SPLITS, Split
 
@@ -44,6 +46,7 @@ class Assignment:
         self.skipped: list[Skipped] = []
         self.unlisted: list[Unmatched] = []
         self.labelled = [listing for listing in listings if listing.columns.labelled]
+        self._further: dict[str, list[Vote]] = defaultdict(list)  # The votes of an image's later rows.
         self.lines = self._claim()
         self.paths = self._usable()
         self.folders = self._class_folders()
@@ -63,10 +66,31 @@ class Assignment:
                         )
                     elif line.path not in scan.damaged:
                         listing.miss(line.row, line.name, "its image was skipped")
+        while self._further:
+            path, further = self._further.popitem()
+            votes = self._counted(merged[path], [*merged[path].votes, *further])
+            merged[path] = merged[path]._replace(label=majority(votes), votes=votes)
         return merged
 
+    def _counted(self, line: Line, votes: list[Vote]) -> Votes:
+        """A row that repeats an annotator's vote counts once."""
+        named = dict.fromkeys(vote for vote in votes if vote.annotator)
+        twice = [name for name, count in Counter(vote.annotator for vote in named).items() if count > 1]
+        if twice and not self.context.options.several_labels:
+            raise InputError(
+                f"{twice[0]!r} gave {line.name!r} several labels: "
+                f"{some(vote.label for vote in named if vote.annotator == twice[0])}. Keep one, or give "
+                "several_labels=votes to count them all."
+            )
+        return tuple(vote for vote in votes if not vote.annotator or named.pop(vote, True) is None)
+
     def _merge(self, first: Line, second: Line, listing: Listing) -> Line:
-        if first.label and second.label and first.label != second.label and first.verified == second.verified:
+        are_votes = bool(first.votes and second.votes) and first.verified == second.verified
+        if are_votes:
+            self._further[first.path] += second.votes
+        elif second.verified and second.label and not first.verified:
+            self._further.pop(first.path, None)
+        elif first.label and second.label and first.label != second.label and first.verified == second.verified:
             other = next(
                 one
                 for one in self.listings
@@ -80,6 +104,8 @@ class Assignment:
             raise InputError(
                 f"{second.name!r} has several labels: {first.label!r} in {other.document.path!r}, row {first.row}, "
                 f"and {second.label!r} in {listing.document.path!r}, row {second.row}. {fix}"
+                + f" {IF_VOTES}"
+                * listing.may_have_votes
             )
         best, rest = sorted([first, second], key=lambda line: (line.label is None, not line.verified))
         splits = [split for split in (first.split, second.split) if split]
@@ -202,8 +228,9 @@ class Assignment:
                 label = line.label
             split = (line and line.split) or (place[0] if place else split_in(folder_of(path)))
             label = None if context.options.unlabelled else label
-            marks = (line.verified and label is not None, line.group) if line else ()
-            yield Entry(path.removeprefix(self.root), split, label, *context.scan.images[path], *marks)
+            marks = (line.verified and label is not None, line.group) if line else (False, None)
+            votes = worth_keeping(line.votes) if line and label else ()
+            yield Entry(path.removeprefix(self.root), split, label, *context.scan.images[path], *marks, votes)
         if revised:
             context.notes.append(
                 f"The table and the folders disagree on {revised:,} of the labels. The table is used; format=folders "
@@ -213,15 +240,26 @@ class Assignment:
     def updated(self) -> Iterator[Entry]:
         """The earlier version's items, changed only in what a table says of them."""
         with_label = {line.path for listing in self.labelled for line in listing.lines}
+        # In a table of votes, a row without one says nothing.
+        unanswered = {line.path for one in self.labelled if any(line.votes for line in one.lines) for line in one.lines}
         marks_verified = any(listing.columns.verified is not None for listing in self.listings)
         marks_groups = any(listing.columns.group is not None for listing in self.listings)
         for item in sorted(self.context.scan.earlier.items):
             if line := self.lines.get(item.file):
-                label = line.label if item.file in with_label else item.label
+                label, votes = (line.label, ()) if item.file in with_label else (item.label, item.votes)
+                if line.votes:
+                    votes = updated(item.label, item.votes, line.votes)
+                    label = majority(votes) or label
+                elif item.file in unanswered:
+                    label, votes = item.label, item.votes
                 verified = line.verified if marks_verified else item.verified and label == item.label
                 group = line.group if marks_groups else item.group
                 item = item._replace(
-                    split=line.split or item.split, label=label, verified=verified and bool(label), group=group
+                    split=line.split or item.split,
+                    label=label,
+                    verified=verified and bool(label),
+                    group=group,
+                    votes=votes,
                 )
             yield item
 

@@ -8,12 +8,13 @@ from itertools import islice
 from string import digits
 
 from care_core.datasets.images.decoding import without_suffix
+from care_core.datasets.layout import voters
 from care_core.datasets.layout.class_names import WHOLE_NUMBER
 from care_core.datasets.layout.split_column import Meanings, find_split
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, NotLabelsError
 from care_core.datasets.tables import headings
-from care_core.datasets.tables.base import Table, cell_at, text_of
+from care_core.datasets.tables.base import CONSENSUS, Table, cell_at, text_of
 from care_core.datasets.tables.cells import labels_in
 from care_core.datasets.tables.headings import plain
 from care_core.errors import InputError, some
@@ -25,6 +26,7 @@ _DESCRIPTIVE = re.compile(
     r"author|photographer|owner|credit|user|annotator|.*(job|creation|annotated).*|.*type"
 )
 _CORNER = re.compile(r"(b?box|boundingbox)?([xy](min|max|center|centre|[012])?|[wh]|width|height|left|top)?(?<=.)")
+IF_VOTES = "If they are the votes of several annotators, give several_labels=votes."
 _FLAGS = {"", "0", "1", "0.0", "1.0"}
 _MOST_COMPARED = 200
 _MOST_VALUES = 100_000
@@ -40,10 +42,13 @@ class Columns:
     label: int | None = None
     twins: list[int] = field(default_factory=list)  # They say the same as the label, as a class's number does.
     hot: list[int] = field(default_factory=list)  # In place of a label: a column of 0 and 1 for each class.
+    annotator: int | None = None
+    voters: list[int] = field(default_factory=list)  # In place of a label: a column for each annotator,
+    tallies: list[int] = field(default_factory=list)  # or one with each class's number of votes.
 
     @property
     def labelled(self) -> bool:
-        return self.label is not None or bool(self.hot)
+        return self.label is not None or bool(self.hot or self.tallies)
 
     @property
     def marked(self) -> bool:
@@ -78,7 +83,13 @@ def find_columns(table: Table, document: Document, context: Context) -> Columns:
 
     columns.verified = mark(options.verified_column, headings.VERIFIED)
     columns.group = mark(options.group_column, headings.GROUP)
-    taken |= {columns.verified, columns.group, *(table.labels if table.labels and table.file is not None else ())}
+    columns.annotator = mark(options.annotator_column, headings.BY)
+    taken |= {
+        columns.annotator,
+        columns.verified,
+        columns.group,
+        *(table.labels if table.labels and table.file is not None else ()),
+    }
     free = [at for at, name in enumerate(table.columns) if at not in taken and not headings.is_label(name)]
     columns.split, columns.splits = find_split(
         table, free, column_named(table, options.split_column), document, context
@@ -115,7 +126,9 @@ def _file_column(table: Table, document: Document, context: Context) -> int:
 
 
 def _free(table: Table, columns: Columns) -> list[int]:
-    taken = (columns.file, columns.split, columns.verified, columns.group)
+    taken = {columns.file, columns.split, columns.verified, columns.group, columns.annotator}
+    if CONSENSUS in table.columns and len(table.columns) - len(taken - {None}) > 1:  # From an earlier cleaning.
+        taken.add(table.columns.index(CONSENSUS))
     return [at for at in (range(len(table.columns)) if table.labels is None else table.labels) if at not in taken]
 
 
@@ -128,6 +141,39 @@ def declared_labels(table: Table, columns: Columns, context: Context) -> list[in
     if context.options.label_column:
         return [] if (given := column_named(table, context.options.label_column)) is None else [given]
     return free if table.exact and table.labels is not None else known
+
+
+def settle_votes(table: Table, columns: Columns, declared: list[int], document: Document, context: Context) -> bool:
+    """Whether the labels are in a column for each annotator, or are counts of votes."""
+    options, free = context.options, _free(table, columns)
+    if options.annotator_columns:
+        named = [column_named(table, name) for name in options.annotator_columns]
+        columns.voters = [at for at in named if at is not None]
+    elif options.label_column or table.one_hot or (table.labels is not None and table.file is not None):
+        return False
+    elif options.several_labels or not declared:
+        if len(alike := [at for at in free if voters.is_of_annotator(table.columns[at])]) > 1:
+            columns.voters = alike if columns.annotator is None else []  # Else they describe the row's annotator.
+        free = [at for at in free if not _DESCRIPTIVE.fullmatch(plain(table.columns[at]))]
+        if not columns.voters:
+            beside_classes = context.has_class_folders and not (document.uploaded or options.several_labels)
+            columns.voters, columns.tallies = [], [] if beside_classes else voters.hold_counts(table, free, context)
+        if options.several_labels and not (columns.voters or columns.tallies):
+            values = _values(table, free, _named_rows(table, columns, document, context))
+            columns.voters = _with_shared_values(values, declared)
+    columns.label = next(iter(columns.voters), None)
+    return columns.labelled
+
+
+def _with_shared_values(values: dict[int, Counter[str]], declared: list[int]) -> list[int]:
+    """The largest set of columns that are mostly filled with the values of one of them, if that is several."""
+
+    def like(one: int) -> list[int]:
+        known = values[one].keys() - {""}
+        return [at for at, own in values.items() if 2 * sum(own[value] for value in known) > own.total() - own[""]]
+
+    found = max(map(like, [at for at in declared if at in values][:1] or list(values)[:20]), key=len, default=[])
+    return found if len(found) > 1 else []
 
 
 def settle_label(table: Table, columns: Columns, candidates: list[int], document: Document, context: Context) -> None:
@@ -151,7 +197,8 @@ def settle_label(table: Table, columns: Columns, candidates: list[int], document
     if not all(_are_twins(table, at, label) for at in twins):
         raise InputError(
             f"In {document.path!r}, {some((table.columns[at] for at in candidates), 20)} could each be the label. "
-            f"Give one as label_column{', or use the class folders with format=folders' * context.has_class_folders}."
+            f"Give one as label_column{', or use the class folders with format=folders' * context.has_class_folders}. "
+            f"{IF_VOTES}"
         )
     # An object such as SageMaker's `pets-metadata` describes the class whose number is in `pets`.
     outer = table.columns[label].partition(".")[0]
@@ -168,7 +215,7 @@ def _check_neighbours(table: Table, columns: Columns, labels: list[int], documen
     if further := [at for at in further if values[at].keys() - {""} and not _are_twins(table, at, labels[0])]:
         raise InputError(
             f"In {document.path!r}, {some(table.columns[at] for at in further)} could give an image further labels. "
-            "To clean just one of those columns, give it as label_column."
+            f"To clean just one of those columns, give it as label_column. {IF_VOTES}"
         )
     corners = [table.columns[at] for at in others if _CORNER.fullmatch(plain(table.columns[at]))]
     if len(corners) >= 4 or any(plain(name) in ("bbox", "box", "boundingbox") for name in corners):

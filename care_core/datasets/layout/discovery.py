@@ -10,7 +10,14 @@ from typing import Any, Protocol
 from care_core.datasets.contents import NOT_LABELS
 from care_core.datasets.layout import class_names, joins, webdataset
 from care_core.datasets.layout.class_names import WHOLE_NUMBER
-from care_core.datasets.layout.columns import column_named, declared_labels, find_columns, guess_label, settle_label
+from care_core.datasets.layout.columns import (
+    column_named,
+    declared_labels,
+    find_columns,
+    guess_label,
+    settle_label,
+    settle_votes,
+)
 from care_core.datasets.layout.listing import Listing
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import CORRECTED, DamagedError, Document, NotLabelsError, suffix_of
@@ -49,7 +56,7 @@ def discover(context: Context, readers: Readers, uploaded: Document | None) -> l
     for listing in listings:
         _name_classes(context, listing, names_files)
         listing.check_joined(context.options.class_names)
-    counts = Counter(line.label for listing in listings for line in listing.lines if line.label)
+    counts = Counter(label for listing in listings for label in listing.all_labels())
     exact = {label for one in listings if one.table.exact or one.names for label in one.labels()}
     classes, notes = class_names.merge_spellings(counts, exact)
     context.notes += notes
@@ -145,11 +152,15 @@ def _read(context: Context, found: Iterable[Listing], guess: bool = True) -> lis
             )
         with _excusing(context, document):
             candidates = candidates or [at for at, name in enumerate(table.columns) if name in guessed]
-            if candidates:
+            may_guess = guess and not context.options.label_column and not any(one.columns.labelled for one in kept)
+            has_votes = listing.may_have_votes and settle_votes(table, columns, candidates, document, context)
+            if candidates and not has_votes:
                 settle_label(table, columns, candidates, document, context)
-            elif guess and not context.options.label_column and not any(one.columns.labelled for one in kept):
+            elif may_guess and not has_votes:
                 guess_label(table, columns, document, context)
                 guessed |= {table.columns[columns.label]} if columns.label is not None else set()
+            if context.options.several_labels and len(listings) > 1 and not document.split:
+                listing.annotator = document.path.rpartition("/")[2].rpartition(".")[0]  # A table from each.
             listing.read(context)
             _check_use(context, listing)
             kept.append(listing)
@@ -204,8 +215,8 @@ def _check_options(context: Context, listings: list[Listing]) -> None:
     )
     if options.format not in (None, "folders") and not listings:
         raise InputError(f"The dataset has no labels in the format {options.format}. {why}".strip())
-    for option in ("file_column", "label_column", "split_column", "verified_column", "group_column"):
-        name = getattr(options, option)
+    named = [(option, name) for option, name in options if option.endswith("_column")]
+    for option, name in named + [("annotator_columns", name) for name in options.annotator_columns or ()]:
         if name and all(column_named(listing.table, name) is None for listing in listings):
             columns = {column for listing in listings for column in listing.table.columns}
             have = f"The columns are {some(columns, 20)}." if columns else why
@@ -215,11 +226,13 @@ def _check_options(context: Context, listings: list[Listing]) -> None:
 def _name_classes(context: Context, listing: Listing, files: list[Document]) -> None:
     labels, table = listing.labels(), listing.table
     numbers = {label: label.strip() for label in labels}
-    if listing.columns.label is None or not all(map(WHOLE_NUMBER.fullmatch, numbers.values())):
+    if (listing.columns.label is None and not listing.columns.tallies) or not all(
+        map(WHOLE_NUMBER.fullmatch, numbers.values())
+    ):
         return
     if context.options.class_names:
         source, listing.names = "class_names", class_names.distinct(context.options.class_names)
-    elif listing.columns.label in table.names:
+    elif listing.columns.label is not None and listing.columns.label in table.names:
         source, listing.names = repr(listing.document.path), class_names.distinct(table.names[listing.columns.label])
     elif files and not table.exact:
         with _excusing(context, files[0]):

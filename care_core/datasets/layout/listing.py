@@ -1,23 +1,28 @@
 """One table's rows, each matched to its image and read for its label and its marks."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 from care_core.datasets.contents import Unmatched, storable
 from care_core.datasets.layout import class_names
-from care_core.datasets.layout.columns import Columns
+from care_core.datasets.layout.columns import IF_VOTES, Columns
+from care_core.datasets.layout.voters import annotator_of, count_in
 from care_core.datasets.scanning.class_folders import UNLABELLED_FOLDERS
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, NotLabelsError
 from care_core.datasets.scanning.matching import Hints
 from care_core.datasets.scanning.splits import split_of
-from care_core.datasets.tables.base import PADDING, Cells, Table, cell_at, text_of
+from care_core.datasets.tables.base import PADDING, Ballots, Cells, Table, cell_at, text_of
 from care_core.datasets.tables.cells import labels_in
+from care_core.datasets.votes import Vote, Votes, majority, renamed
 from care_core.errors import InputError, some
 from care_core.schemas.formats import Layout
 from care_core.schemas.resources import Split
 
 MAX_LABEL_LENGTH = 1000
+MOST_VOTES = 10_000  # In one cell.
 NO_IMAGE = "no image has this name"
 _YES = {"1", "1.0", "true", "t", "yes", "y", "x", "verified", "ok", "✓", "✔", "wahr", "vrai", "verdadero", "ja", "oui"}
 _NO = {"", "0", "0.0", "false", "f", "no", "n", "-", "unverified", "falsch", "faux", "falso", "nein", "non"}
@@ -33,6 +38,7 @@ class Line(NamedTuple):
     split: Split | None
     verified: bool
     group: str | None
+    votes: Votes = ()  # In a table of votes. `label` is then their majority.
 
 
 @dataclass
@@ -43,18 +49,24 @@ class Listing:
     columns: Columns
     split: Split | None = None  # By the file's name, where there are several.
     verified: bool = False
+    annotator: str | None = None  # By the file's name, where each has a table.
     lines: list[Line] = field(default_factory=list)
     unmatched: list[Unmatched] = field(default_factory=list)
     names: dict[int, str] = field(default_factory=dict)  # Where its labels are numbers.
     kinds: set[type] = field(default_factory=set)  # Of its label cells.
     twins: dict[int, dict[str, Any]] = field(default_factory=dict)  # By column, then by label cell.
 
+    @property
+    def may_have_votes(self) -> bool:
+        """Whether its format has a place for the consensus, or is never handed back."""
+        return self.layout not in ("coco", "cvat", "fiftyone", "lists")
+
     def read(self, context: Context) -> None:
         """Fills `lines` and `unmatched`."""
         folder, width, shared = context.hints(self.document).folder, len(self.table.columns), dict[str, str]()
         self.twins = {column: {} for column in self.columns.twins}
         likely = self.document.split or "train"  # Kaggle numbers the images of each split from 1.
-        at_home, elsewhere = 0, set[int]()
+        at_home, elsewhere, cast, ballots = 0, set[int](), 0, dict[Votes, Votes]()
         for count, (row, cells) in enumerate(self.table.rows(), start=1):
             context.limits.check_files(count)
             name = text_of(cell_at(cells, self.columns.file))
@@ -76,12 +88,16 @@ class Listing:
                 )
             if text and not split and text.lower() not in self.columns.splits:
                 raise self._error(row, f"has the split {text[:100]!r}. Use train, validation or test, or split_names.")
-            label = self._label(row, cells)
+            votes = self._votes(row, cells, bool(context.options.several_labels))
+            label = majority(votes) if votes is not None else self._label(row, self._cell(row, cells), cells)
+            context.limits.check_files(cast := cast + len(votes or ()))
+            if votes:  # Most recur, and one copy of each will do.
+                votes = ballots.setdefault(votes, votes)
             group = storable(text_of(cell_at(cells, self.columns.group)).strip()[:MAX_LABEL_LENGTH])
             verified = self.verified or self._flag(row, cells, self.columns.verified)
             label, group = label and shared.setdefault(label, label), shared.setdefault(group, group)
             path, distance, same_folder = matches[0]
-            self.lines.append(Line(row, name, path, distance, label, split, verified, group or None))
+            self.lines.append(Line(row, name, path, distance, label, split, verified, group or None, votes or ()))
             at_home += bool(same_folder)
             if same_folder is False and "/" in path:
                 elsewhere.add(row)
@@ -93,12 +109,21 @@ class Listing:
             example = f", such as {self.unmatched[0].file!r}: {self.unmatched[0].reason}" if self.unmatched else ""
             raise NotLabelsError(f"it names none of the images{example}")
 
+    def all_labels(self) -> Iterator[str]:
+        for line in self.lines:
+            yield from (vote.label for vote in line.votes) if line.votes else filter(None, [line.label])
+
     def labels(self) -> set[str]:
-        return {line.label for line in self.lines if line.label}
+        return set(self.all_labels())
 
     def rename(self, classes: dict[str, str] | dict[str, str | None]) -> None:
+        if all(old == new for old, new in classes.items()):
+            return
         for at, line in enumerate(self.lines):
-            if line.label and classes[line.label] != line.label:
+            if line.votes:
+                votes = renamed(line.votes, classes.__getitem__)
+                self.lines[at] = line._replace(label=majority(votes), votes=votes)
+            elif line.label and classes[line.label] != line.label:
                 self.lines[at] = line._replace(label=classes[line.label])
 
     def miss(self, row: int, name: str, reason: str) -> None:
@@ -111,21 +136,45 @@ class Listing:
             and not self.names
             and (joined := set(class_names.joined_labels(self.labels())) - set(allowed))
         ):
-            line = next(line for line in self.lines if line.label in joined)
-            raise self._several(line.row, [str(line.label)], " If that is one class, list it in class_names.")
+            line = next(line for line in self.lines if {line.label, *(vote.label for vote in line.votes)} & joined)
+            raise self._several(line.row, list(joined), " If that is one class, list it in class_names.")
 
-    def _label(self, row: int, cells: Cells) -> str | None:
-        if self.columns.hot:
-            names = [self.table.columns[at] for at in self.columns.hot if self._flag(row, cells, at)]
-            labels: list[Any] = [name for name in names if name.lower() not in _NO_CLASS]
+    def _votes(self, row: int, cells: Cells, are_votes: bool) -> Votes | None:
+        """None where the table does not hold votes. `are_votes` is whether the option says that it does."""
+        columns, headings, cell = self.columns, self.table.columns, cell_at(cells, self.columns.label)
+        if columns.tallies:
+            counts = [(headings[at], count_in(cell_at(cells, at))) for at in columns.tallies]
+            if unfit := [name for name, count in counts if count is None or count > MOST_VOTES]:
+                raise self._error(row, f"needs a number of votes from 0 to {MOST_VOTES:,} under {some(unfit)}.")
+            return tuple(chain.from_iterable([Vote(storable(name))] * (count or 0) for name, count in counts))
+        if columns.voters:
+            cast = [(cell_at(cells, at), annotator_of(headings[at])) for at in columns.voters]
+            cast = [(labels_in(cell, self.table.typed), name) for cell, name in cast if cell not in (None, "")]
+        elif isinstance(cell, Ballots):
+            cast = list(cell.cast)
+        elif self.may_have_votes and columns.labelled and (columns.annotator is not None or are_votes):
+            cast = [(self._cell(row, cells), text_of(cell_at(cells, columns.annotator)).strip() or self.annotator)]
         else:
-            labels = labels_in(cell_at(cells, self.columns.label), self.table.typed)
-            if nested := next((label for label in labels if isinstance(label, dict)), None):
-                raise self._error(row, f"has an object with {some(map(str, nested))} for a label. Check label_column.")
-            self.kinds.update(map(type, labels))
+            return None
+        if are_votes:
+            cast = [([label], name) for labels, name in cast for label in labels]
+        found = ((self._label(row, labels, cells), name) for labels, name in cast)
+        return tuple(Vote(label, name and storable(name[:MAX_LABEL_LENGTH])) for label, name in found if label)
+
+    def _cell(self, row: int, cells: Cells) -> list[Any]:
+        """The labels in a row."""
+        if not self.columns.hot:
+            return labels_in(cell_at(cells, self.columns.label), self.table.typed)
+        names = [self.table.columns[at] for at in self.columns.hot if self._flag(row, cells, at)]
+        return [name for name in names if name.lower() not in _NO_CLASS]
+
+    def _label(self, row: int, labels: list[Any], cells: Cells) -> str | None:
+        if nested := next((label for label in labels if isinstance(label, dict)), None):
+            raise self._error(row, f"has an object with {some(map(str, nested))} for a label. Check label_column.")
+        self.kinds.update(map(type, labels))
         texts = {text for label in labels if label != {} and (text := text_of(label).rstrip(PADDING)).strip()}
         if len(texts) > 1:
-            raise self._several(row, list(texts))
+            raise self._several(row, list(texts), f" {IF_VOTES}" * self.may_have_votes)
         if not texts:
             return None
         if len(label := texts.pop()) > MAX_LABEL_LENGTH:

@@ -17,7 +17,7 @@ from care_core.errors import some
 _OF_LABELS = re.compile(r"label|anno|ground.?truth|split|setid|(?<![a-z])(train|val|test)", re.IGNORECASE)
 _IMAGE_NAME = re.compile(rf"""[^\s"'<>,;=]{{1,300}}?\.(?:{"|".join(decoding.SUFFIXES)})(?!\w)""", re.IGNORECASE)
 _STRUCTURED = re.compile(rb"""(label|class|categor|annotation|tag|object|result)[\w-]*["'>:]""", re.IGNORECASE)
-_OUR_OWN = re.compile(rb'"estimated_noise_rate"|"suggested_label"|"model_version": "care"')
+_OUR_OWN = re.compile(rb'"estimated_noise_rate"|"suggested_label"|"model_version": "care"|"doubt": ')
 _MOST_EXAMINED = 50
 _TO_AUDIT = "To have the images audited without labels, give unlabelled=true."
 _TO_FOLDERS = "If the folders say everything, give format=folders."

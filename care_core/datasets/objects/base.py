@@ -1,11 +1,13 @@
 """What a dataset in memory must tell of itself, and how it is packed for reading."""
 
+import hashlib
 import io
 import os
 import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,7 +24,7 @@ from care_core.errors import InputError, some
 from care_core.schemas.reading import ReadOptions
 
 TABLE, DIGITS = "labels.parquet", 8
-PASSED_ON = {"bands", "split_names"}  # The reading options that still apply once it is packed.
+PASSED_ON = {"bands", "several_labels", "split_names"}  # The reading options that still apply once it is packed.
 
 
 class InMemory(ABC):
@@ -31,6 +33,8 @@ class InMemory(ABC):
     labels: list[Any]  # As they are stored, and None for no label.
     marks: dict[str, list[Any]]  # The columns of splits, verified labels and groups, under their usual headings.
     names: Sequence[str] = ()  # Of the classes, where labels are their numbers.
+    voters: Mapping[str, list[Any]] = {}  # In place of `labels`: each annotator's.
+    firsts: Sequence[int] = ()  # In a table with a row for each vote: the first row of each row's image.
 
     def __init__(self, data: Any, options: ReadOptions) -> None:
         self.data, self.options, self.marks = data, options, {}
@@ -50,6 +54,14 @@ class InMemory(ABC):
     def relabelled(self, changes: Mapping[int, Any]) -> Any:
         """A copy of the data, with new labels in some rows."""
 
+    def with_consensus(self, labels: list[Any]) -> Any:
+        """A copy of a table of votes, with one more column."""
+        raise NotImplementedError
+
+    @property
+    def has_votes(self) -> bool:
+        return bool(self.voters) or len(set(self.firsts)) < len(self.firsts)
+
     @property
     def class_names(self) -> Sequence[str]:
         return self.options.class_names or self.names
@@ -67,7 +79,11 @@ class InMemory(ABC):
 
     def classes(self) -> dict[str, Any]:
         """Each class's stored label by its name. Numbered classes come in the order of their numbers."""
-        stored = {name: label for label in dict.fromkeys(self.labels) if (name := self.name_of(label))}
+        stored = {
+            name: label
+            for label in dict.fromkeys(chain(self.labels, *self.voters.values()))
+            if (name := self.name_of(label))
+        }
         if self.class_names and all(isinstance(label, int | float) for label in stored.values()):
             return {name: number for number, name in self._numbered.items()}
         return dict(sorted(stored.items(), key=lambda item: (isinstance(item[1], str), item[1])))
@@ -77,24 +93,30 @@ class InMemory(ABC):
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        labels, files = [self.name_of(label) for label in self.labels], []
+        labels, files = [self.name_of(label) for label in self.labels], list[str]()
         is_labelled = any(labels) and not self.options.unlabelled
         with zipfile.ZipFile(stream, "w") as archive:
             for row, image in enumerate(self.images()):
+                advance(1)
+                if self.firsts and self.firsts[row] != row:
+                    files.append(files[self.firsts[row]])
+                    continue
                 name, data = _as_file(image)
                 files.append(f"{row:0{DIGITS}}{name}")
                 archive.writestr(files[-1], data)
-                advance(1)
             columns: dict[str, list[Any]] = {
                 heading: [text_of(cell) for cell in cells] for heading, cells in self.marks.items()
             }
+            columns |= {heading: list(map(self.name_of, cells)) for heading, cells in self.voters.items()}
             if columns := columns | ({"label": labels} if is_labelled else {}):
                 pq.write_table(pa.table({"file": files} | columns, metadata={EXACT: b""}), table := io.BytesIO())
                 archive.writestr(TABLE, table.getvalue())
         options = self.options.model_dump(include=PASSED_ON)
         named = {"file_column": "file"} | ({"label_column": "label"} if is_labelled else {}) if columns else {}
-        split = [heading for heading in self.marks if heading not in ("verified", "group")]
-        return files, ReadOptions(**options, **named, split_column=next(iter(split), None))
+        split = [heading for heading in self.marks if heading not in ("verified", "group", "annotator")]
+        return files, ReadOptions(
+            **options, **named, split_column=next(iter(split), None), annotator_columns=list(self.voters)
+        )
 
 
 def row_of(file: str) -> int | None:
@@ -133,3 +155,14 @@ def _as_file(image: Any) -> tuple[str, bytes]:
 def _named(name: str) -> str:
     """With no ending that would have it read as a table or an archive."""
     return name if without_suffix(name) != name else name.replace(".", "_")
+
+
+def first_rows(images: Iterable[Any]) -> list[int]:
+    """For each row, the first with its path, its bytes or its very object."""
+    first: dict[Any, int] = {}
+    cells = ((image.get("bytes") or image.get("path")) if isinstance(image, dict) else image for image in images)
+    keys = (
+        hashlib.sha256(cell).digest() if isinstance(cell, bytes) else cell if isinstance(cell, str | Path) else id(cell)
+        for cell in cells
+    )
+    return [first.setdefault(key, row) for row, key in enumerate(keys)]

@@ -8,6 +8,7 @@ from PIL import Image
 
 from care_core.datasets.images.decoding import without_suffix
 from care_core.datasets.images.encoding import is_image_shape
+from care_core.datasets.layout.voters import is_of_annotator
 from care_core.datasets.objects.base import plain_value
 from care_core.datasets.scanning.splits import only_split, split_of, words
 from care_core.datasets.tables import headings
@@ -46,13 +47,24 @@ def marks(names: Sequence[Any], cells: Callable[[Any], Sequence[Any]], options: 
         return headings.plain(str(name)) in ("split", "partition") or (are_splits and not headings.is_label(str(name)))
 
     found = {}
-    for heading, pattern in (("verified", headings.VERIFIED), ("group", headings.GROUP)):
+    for heading, pattern in (("verified", headings.VERIFIED), ("group", headings.GROUP), ("annotator", headings.BY)):
         alike = [name for name in names if pattern.fullmatch(headings.plain(str(name)))]
         found[chosen(f"{heading}_column", getattr(options, f"{heading}_column"), names, alike)] = heading
     split = chosen("split_column", options.split_column, names, list(filter(holds_splits, names)))
     # The heading of a column such as `is_test` says what its values mean.
     found[split] = str(split) if split_of(str(split)) else "split"
     return {name: heading for name, heading in found.items() if name is not None}
+
+
+def voters(names: Sequence[Any], marks: dict[Any, str], options: ReadOptions) -> list[Any]:
+    """The columns that each hold one annotator's labels."""
+    if options.annotator_columns:
+        return [chosen("annotator_columns", name, names, ()) for name in options.annotator_columns]
+    found = [name for name in names if is_of_annotator(str(name))]
+    is_clear = (
+        len(found) > 1 and "annotator" not in marks.values() and not any(headings.is_label(str(name)) for name in names)
+    )
+    return found if is_clear and not (options.label_column or options.unlabelled) else []
 
 
 def label_column(names: Sequence[Any], free: Sequence[Any], typed: Sequence[Any], options: ReadOptions) -> Any:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from care_core.datasets.objects import columns
-from care_core.datasets.objects.base import InMemory
+from care_core.datasets.objects.base import InMemory, first_rows
+from care_core.datasets.tables.base import CONSENSUS
 from care_core.errors import InputError, some
 from care_core.schemas.reading import ReadOptions
 
@@ -24,7 +25,11 @@ class Frame(InMemory):
             )
         free = [name for name in names if name not in (self._images, *pictures)]
         marks = columns.marks(free, lambda name: data[name].iloc[: columns.SAMPLE].tolist(), options)
-        self._label = columns.label_column(names, [name for name in free if name not in marks], (), options)
+        free = [name for name in free if name not in marks]
+        self.voters = {str(name): columns.values(data[name].tolist()) for name in columns.voters(free, marks, options)}
+        self._label = None if self.voters else columns.label_column(names, free, (), options)
+        if "annotator" in marks.values() or options.several_labels:
+            self.firsts = first_rows(self.images())
         self.labels = [None] * len(data) if self._label is None else columns.values(data[self._label].tolist())
         self.marks = {heading: columns.values(data[name].tolist()) for name, heading in marks.items()}
 
@@ -43,3 +48,6 @@ class Frame(InMemory):
             column.iloc[list(changes)] = list(changes.values())
             frame[self._label] = column.array
         return frame
+
+    def with_consensus(self, labels: list[Any]) -> Any:
+        return self.data.assign(**{CONSENSUS: labels})

@@ -5,8 +5,9 @@ from itertools import chain
 from typing import Any
 
 from care_core.datasets.objects import columns
-from care_core.datasets.objects.base import InMemory
+from care_core.datasets.objects.base import InMemory, first_rows
 from care_core.datasets.scanning.splits import split_of
+from care_core.datasets.tables.base import CONSENSUS
 from care_core.errors import InputError, some
 from care_core.schemas.reading import ReadOptions
 
@@ -25,9 +26,13 @@ class HuggingFace(InMemory):
         free = [name for name in names if name not in (self._images, *pictures)]
         marks = columns.marks(free, lambda name: sample[name].to_pylist(), options)
         free = [name for name in free if name not in marks]
-        self._label = columns.label_column(names, free, [one for one in free if kinds[one] == "ClassLabel"], options)
+        self.voters = {name: self._column(name) for name in columns.voters(free, marks, options)}
+        typed = [name for name in free if kinds[name] == "ClassLabel"]
+        self._label = None if self.voters else columns.label_column(names, free, typed, options)
+        if "annotator" in marks.values() or options.several_labels:
+            self.firsts = first_rows(self.images())
         self.labels = [None] * len(data) if self._label is None else self._column(self._label)
-        self.names = getattr(data.features.get(self._label), "names", ())
+        self.names = getattr(data.features.get(next(iter(self.voters), self._label)), "names", ())
         self.marks = {heading: self._column(name) for name, heading in marks.items()}
 
     def _batches(self, name: str, size: int) -> Iterator[Any]:
@@ -54,6 +59,10 @@ class HuggingFace(InMemory):
         form = self.data.format
         return result.with_format(form["type"], form["columns"], form["output_all_columns"], **form["format_kwargs"])
 
+    def with_consensus(self, labels: list[Any]) -> Any:
+        rest = self.data.select_columns([name for name in self.data.column_names if name != CONSENSUS])
+        return rest.add_column(CONSENSUS, labels)
+
 
 class HuggingFaceSplits(InMemory):
     """The rows of its splits, one after another."""
@@ -66,10 +75,12 @@ class HuggingFaceSplits(InMemory):
         parts = list(self._parts.values())
         if len({tuple(part.names) for part in parts if part.names}) > 1:
             raise InputError("The splits number their classes differently. Cast them to the same features.")
+        if any(part.has_votes for part in parts):
+            raise InputError("Give a dataset with several votes for an image as one Dataset, with a column of splits.")
         self.labels = [label for part in parts for label in part.labels]
         self.names = next((part.names for part in parts if part.names), ())
         self.marks = {"split": [str(name) for name, part in self._parts.items() for _ in part.labels]}
-        for heading in ("verified", "group"):
+        for heading in ("verified", "group", "annotator"):
             if any(heading in part.marks for part in parts):
                 self.marks[heading] = [
                     cell for one in parts for cell in one.marks.get(heading, [None] * len(one.labels))

@@ -34,7 +34,7 @@ class Relabelled:
 class Samples(InMemory):
     def __init__(self, data: Any, options: ReadOptions) -> None:
         super().__init__(data, options)
-        if any(name.endswith("_column") for name in options.model_dump(exclude_defaults=True)):
+        if any("_column" in name for name in options.model_dump(exclude_defaults=True)):
             raise InputError("A torch dataset has no columns to name.")
         self._bare = _untransformed(data)
         self._pairs = _folder_samples(self._bare)

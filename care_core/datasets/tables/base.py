@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 Cells = Sequence[Any]
 Rows = Iterator[tuple[int, Cells]]  # Each with its number in the file, counting from 1.
+CONSENSUS = "consensus"
 PADDING = "\0\x1a"  # What old programs and fixed-width fields leave after their text.
 MAX_COLUMNS = 2**16
 
@@ -26,6 +27,12 @@ class Table:
     typed: bool = True  # Otherwise every cell is text that someone may have typed.
 
 
+class Ballots(list[Any]):
+    """A cell with the labels of several annotators. `cast` has each one's labels and name."""
+
+    cast: Sequence[tuple[list[Any], str | None]] = ()
+
+
 class Editor(Protocol):
     """The corrections to one table."""
 
@@ -36,6 +43,10 @@ class Editor(Protocol):
     @property
     def names(self) -> dict[int, str]:
         """The class of each number, with any new ones, where labels are numbers."""
+
+    @property
+    def consensus(self) -> int | None:
+        """The column `CONSENSUS`, which may be new, in a table of votes. No other column of that changes."""
 
     @property
     def as_text(self) -> bool:

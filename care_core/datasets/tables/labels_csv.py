@@ -20,9 +20,9 @@ def unescape(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
 
 
-def write(pages: Iterable[Iterable[Sequence[object]]]) -> Iterator[bytes]:
+def write(pages: Iterable[Iterable[Sequence[object]]], columns: Sequence[str] = COLUMNS) -> Iterator[bytes]:
     """The file in pieces: the header, then one piece for each page of rows."""
-    for rows in chain([[COLUMNS]], pages):
+    for rows in chain([[columns]], pages):
         text = io.StringIO()
-        csv.writer(text).writerows(map(escape, row[: len(COLUMNS)]) for row in rows)
+        csv.writer(text).writerows(map(escape, row[: len(columns)]) for row in rows)
         yield text.getvalue().encode()

@@ -6,7 +6,7 @@ from typing import Any
 
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document
-from care_core.datasets.tables.base import Editor, Rows, Table, text_of
+from care_core.datasets.tables.base import CONSENSUS, Editor, Rows, Table, text_of
 
 SUFFIXES = ("parquet",)
 MEDIA_TYPE = "application/vnd.apache.parquet"
@@ -77,6 +77,8 @@ def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterato
     def parts() -> Iterator[Any]:
         number = 0
         for whole in embedded.batches(file):
+            if len(schema) > whole.num_columns:
+                whole = whole.append_column(CONSENSUS, pa.nulls(len(whole), pa.string()))
             step = len(whole) if images is None else 16
             for batch in (whole.slice(start, step) for start in range(0, len(whole), step or 1)):
                 old = {column: batch[column].to_pylist() for column in [*editor.columns, images] if column is not None}
@@ -105,6 +107,9 @@ def _corrected_schema(schema: Any, editor: Editor) -> Any:
     import pyarrow as pa
 
     info, features = _features(schema)
+    if editor.consensus is not None:
+        kept = schema if CONSENSUS in schema.names else schema.append(pa.field(CONSENSUS, pa.string()))
+        return kept.set(editor.consensus, pa.field(CONSENSUS, pa.string()))
     label = schema.field(editor.columns[0])
     if editor.as_text:
         kind = pa.list_(pa.string()) if pa.types.is_nested(label.type) else pa.string()

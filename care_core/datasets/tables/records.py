@@ -9,7 +9,7 @@ from typing import Any
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document, NotLabelsError
 from care_core.datasets.tables import headings
-from care_core.datasets.tables.base import MAX_COLUMNS, Editor, Table
+from care_core.datasets.tables.base import CONSENSUS, MAX_COLUMNS, Editor, Table
 from care_core.datasets.tables.delimited import lines
 from care_core.datasets.tables.headings import SAMPLE_ROWS
 
@@ -108,6 +108,8 @@ def _with(record: Any, field: Sequence[str], value: Any) -> Any:
 def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterator[bytes]:
     fields = form.get("fields") or [[column] for column in form["columns"]]  # As release 0.2.0 stored them.
 
+    fields = [*fields, [CONSENSUS]]
+
     def edited(records: Iterable[tuple[int, Any]]) -> Iterator[dict[str, Any]]:
         for number, record in records:
             if (changes := editor.edit(number, [_get(record, field) for field in fields])) is not None:
@@ -117,7 +119,7 @@ def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterato
 
     if form["by_line"]:
         yield from (dump(record) + b"\n" for record in edited(_by_line(document, form["codec"])))
-    elif isinstance(value := load(document, form["codec"]), dict):
+    elif isinstance(value := load(document, form["codec"]), dict) and editor.consensus is None:
         yield dump({record["file"]: record["label"] for record in edited(_whole(value))}, indent=1)
     else:
         yield from dump_list(edited(_whole(value)))

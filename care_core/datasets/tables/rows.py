@@ -1,7 +1,10 @@
 """One image's result, as every export sees it."""
 
+import json
+from collections import Counter
 from typing import NamedTuple
 
+from care_core.datasets.votes import Votes
 from care_core.schemas.resources import Action, Split
 from care_core.schemas.review import Verdict
 
@@ -26,6 +29,15 @@ class Row(NamedTuple):
     size: int
     digest: bytes
     given_class: str | None  # `given_label`, under the name that the job's `class_map` gives it.
+    cast: Votes = ()
+
+    def cells(self, with_votes: bool) -> tuple[object, ...]:
+        """Under `COLUMNS`, and `VOTE_COLUMNS` too."""
+        if not with_votes:
+            return self[: len(COLUMNS)]
+        counts = Counter(vote.label for vote in self.cast) or Counter(filter(None, [self.given_label]))
+        tally = json.dumps(dict(counts.most_common()), ensure_ascii=False) if counts else None
+        return *self[: len(COLUMNS)], tally, round(max(counts.values()) / counts.total(), 4) if counts else None
 
     @property
     def dropped(self) -> bool:
@@ -38,3 +50,4 @@ class Row(NamedTuple):
 
 
 COLUMNS = Row._fields[:12]
+VOTE_COLUMNS = ("votes", "agreement")  # Further ones, where the dataset has votes.

@@ -13,7 +13,7 @@ from care_core.schemas.review import ReviewItem, Selection
 
 ASSETS = Path(__file__).with_name("assets")
 PICTURES = 12  # For each confused pair and audit finding.
-PICTURED_PAIRS = 20
+PICTURED_PAIRS, PICTURED_CONFUSIONS = 20, 30
 
 Examples = Callable[[Selection, int], list[tuple[ReviewItem, bytes]]]
 
@@ -47,13 +47,19 @@ def render(report: Report, frequencies: Frequencies, name: str, examples: Exampl
         for pair in report.confused_pairs[:PICTURED_PAIRS]
     ]
     selections += [Selection(finding=finding.kind) for finding in report.audit if finding.count and not finding.classes]
+    # The least accurate annotators, and any with a habit, are those whose work a reader will want to see.
+    confusions = [(one.name, pair) for one in reversed(report.annotators) for pair in one.confusions]
+    for name, pair in sorted(confusions, key=lambda confusion: not confusion[1].habit)[:PICTURED_CONFUSIONS]:
+        selections.append(Selection(annotator=name, voted=pair.given, suggested=pair.suggested))
     data = {
         "report": report.model_dump(mode="json"),
         "frequencies": frequencies.model_dump(),
         "galleries": [
             {
                 "selection": selection.model_dump(exclude_defaults=True),
-                "pictures": [_picture(*example) for example in examples(selection, PICTURES)],
+                "pictures": [
+                    _picture(*example) for example in examples(selection, 3 if selection.annotator else PICTURES)
+                ],
             }
             for selection in selections
         ],

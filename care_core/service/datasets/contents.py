@@ -1,15 +1,16 @@
 """A dataset's images, items, classes and annotations in SQL."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from operator import itemgetter
-from statistics import mode
 from typing import Any
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
 from care_core.datasets.contents import Contents, Entry
+from care_core.datasets.votes import Vote, Votes, majority, worth_keeping
 from care_core.schemas.resources import ClassCount
 from care_core.service.db.database import copy_rows, insert_all, insert_new
 from care_core.service.db.tables import (
@@ -43,13 +44,24 @@ def class_counts(session: Session, dataset_id: str) -> list[ClassCount]:
 
 def entries(session: Session, dataset_id: str) -> list[Entry]:
     """Each item with its image. Its label is the commonest among its annotations, or the earliest of those."""
-    names, connection = class_names(session, dataset_id), session.connection()
-    annotated = select(Annotation.position, Annotation.class_id).where(Annotation.dataset_id == dataset_id)
-    by_item = groupby(connection.execute(annotated.order_by(Annotation.position, Annotation.number)), itemgetter(0))
-    labels = {position: names[mode(class_id for _, class_id in own)] for position, own in by_item}
+    connection, cast = session.connection(), dict(votes(session, dataset_id))
     columns = Item.file, Item.split, Item.position, Item.digest, Image.offset, Image.size, Item.verified, Item.group
     rows = select(*columns).join(Image, SHOWS).where(Item.dataset_id == dataset_id).order_by(Item.position)
-    return [Entry._make((file, split, labels.get(at), *rest)) for file, split, at, *rest in connection.execute(rows)]
+    return [
+        Entry._make((file, split, majority(own := cast.pop(at, ())), *rest, worth_keeping(own)))
+        for file, split, at, *rest in connection.execute(rows)
+    ]
+
+
+def votes(session: Session, dataset_id: str, *where: ColumnElement[bool]) -> Iterator[tuple[int, Votes]]:
+    """Each position that has annotations, with them in their order."""
+    names, columns = class_names(session, dataset_id), (Annotation.position, Annotation.class_id, Annotation.annotator)
+    found = select(*columns).where(Annotation.dataset_id == dataset_id, *where)
+    vote = cache(lambda class_id, annotator: Vote(names[class_id], annotator))  # Most recur, and one copy will do.
+    for position, own in groupby(
+        session.connection().execute(found.order_by(Annotation.position, Annotation.number)), itemgetter(0)
+    ):
+        yield position, tuple(vote(class_id, annotator) for _, class_id, annotator in own)
 
 
 def keys(session: Session, dataset_id: str) -> Sequence[int]:
@@ -80,7 +92,7 @@ def inherit(session: Session, version: Dataset, parent: Dataset) -> None:
     """Gives a version all that its parent holds: when its own images are saved, or sooner if the parent goes."""
     for model in INHERITED:
         copy_rows(session, model, parent.id, version.id)
-    for name in ("revision", "layout", "images", "keys_used", "notes", "tables", "documents"):
+    for name in ("revision", "layout", "images", "has_votes", "keys_used", "notes", "tables", "documents"):
         setattr(version, name, getattr(parent, name))
 
 
@@ -110,8 +122,14 @@ def _save_items(session: Session, dataset: Dataset, contents: Contents, keys: Se
     insert_all(
         session, Item, ({name: getattr(one, name) for name in fields} | {"key": key} for one, key in items), **own
     )
-    labels = enumerate(one.label for one in contents.images)
-    insert_all(session, Annotation, ({"position": at, "class_id": ids[label]} for at, label in labels if label), **own)
+    annotations = (
+        {"position": at, "number": number, "class_id": ids[vote.label], "annotator": vote.annotator}
+        for at, one in enumerate(contents.images)
+        if one.label
+        for number, vote in enumerate(one.votes or [Vote(one.label)])
+    )
+    insert_all(session, Annotation, annotations, **own)
+    dataset.has_votes = any(one.votes for one in contents.images)
 
 
 def add_pack(session: Session, dataset: Dataset, key: str, size: int) -> None:

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from care_core.cleaning.actions import after_decision
 from care_core.schemas.resources import Action
 from care_core.schemas.review import Selection, Verdict
-from care_core.service.db.tables import Decision, Finding, Item, Job, Result
+from care_core.service.db.tables import Annotation, Decision, Finding, Item, Job, Result
 from care_core.service.jobs.class_map import ClassMap
 from care_core.service.review.view import decision_on
 
@@ -31,6 +31,13 @@ def conditions(session: Session, job: Job, class_map: ClassMap, selection: Selec
         found.append(suggested(selection.suggested))
     if selection.label:
         found.append(given(selection.label) | suggested(selection.label))
+    if selection.annotator or selection.voted:
+        voted = select(Annotation.position).where(Annotation.dataset_id == job.dataset_id)
+        if selection.annotator:
+            voted = voted.where(Annotation.annotator == selection.annotator)
+        if selection.voted:
+            voted = voted.where(Annotation.class_id.in_(class_map.members.get(selection.voted, [])))
+        found.append(Result.position.in_(voted.correlate(None)))
     if selection.action:
         found.append(_with_action(session, job, class_map, selection.action))
     if selection.novelty:

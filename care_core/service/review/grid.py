@@ -8,8 +8,10 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from care_core.datasets.votes import worth_keeping
 from care_core.schemas.review import (
     Alternative,
+    Annotation,
     DecisionInfo,
     GridQuery,
     ImageFinding,
@@ -17,8 +19,10 @@ from care_core.schemas.review import (
     ReviewItem,
     ReviewPage,
 )
+from care_core.service.datasets import contents
+from care_core.service.db import tables
 from care_core.service.db.database import in_parts
-from care_core.service.db.tables import Finding, Job, Result, Step
+from care_core.service.db.tables import Dataset, Finding, Job, Result, Step
 from care_core.service.jobs import jobs
 from care_core.service.jobs.class_map import ClassMap
 from care_core.service.review import filters
@@ -105,6 +109,9 @@ def _items(session: Session, job: Job, class_map: ClassMap, positions: list[int]
         for position, row in _rows(session, job, others).items()
     }
 
+    has_votes, own = session.get_one(Dataset, job.dataset_id).has_votes, tables.Annotation.position.in_(positions)
+    cast = dict(contents.votes(session, job.dataset_id, own)) if has_votes else {}
+
     def item(row: Any) -> ReviewItem:
         (label, action), (votes, nearest, *further) = final(row, class_map), row.why
         likely = (
@@ -123,6 +130,10 @@ def _items(session: Session, job: Job, class_map: ClassMap, positions: list[int]
             rank=row.rank,
             novelty=row.novelty,
             votes={expert: class_map.classes[number] for expert, number in zip(job.experts, votes, strict=True)},
+            annotations=[
+                Annotation(label=class_map.renamed.get(label, label), annotator=annotator)
+                for label, annotator in worth_keeping(cast.get(row.position, ()))
+            ],
             neighbours=[neighbours[position] for position in nearest],
             findings=[
                 ImageFinding(kind=one.kind, score=one.score, related=neighbours.get(one.related))

@@ -14,9 +14,9 @@ from care_core.cleaning.actions import after_decision
 from care_core.datasets.tables.rows import Row
 from care_core.errors import ConflictError
 from care_core.schemas.resources import Action
-from care_core.service.datasets.contents import SHOWS
+from care_core.service.datasets.contents import SHOWS, votes
 from care_core.service.datasets.images import ImageReader
-from care_core.service.db.tables import Dataset, Decision, Finding, Image, Item, Job, Result, Step
+from care_core.service.db.tables import Annotation, Dataset, Decision, Finding, Image, Item, Job, Result, Step
 from care_core.service.jobs import jobs
 from care_core.service.jobs.class_map import ClassMap
 from care_core.service.review.snapshot import Snapshot, Standing
@@ -77,6 +77,7 @@ class Results:
             self._decisions = Snapshot(session, self.dataset, self._page_size)
         decided = self._class_map.distinct(sorted(self._decisions.class_ids))
         self.classes = list(dict.fromkeys([*self._class_map.classes, *decided]))  # People may have named new ones.
+        self.has_votes = self.dataset.has_votes
         self._store, self.image = store, ImageReader(store, self.dataset)
 
     def read_pack(self, offset: int, size: int) -> bytes:
@@ -122,6 +123,9 @@ class Results:
                 self._row(row, decisions.get(at := row.position, UNDECIDED), kinds.get(at, []), related.get(at))
                 for row in session.execute(found)
             ]
+            if self.has_votes:
+                cast = dict(votes(session, job.dataset_id, Annotation.position.between(start, last)))
+                rows = [row._replace(cast=cast.get(row.position, ())) for row in rows]
         if not rows:  # Breaking the download is better than a file that looks whole.
             raise ConflictError("The job was deleted during the download.")
         return rows

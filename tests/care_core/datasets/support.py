@@ -106,7 +106,8 @@ class Cleaned:
             result = image.label, label, label or "unsure", 0.75, action, "", None
             decision = ("drop", "reviewer", "2027-01-02T03:04:05+00:00") if image.file in drops else (None, None, None)
             where = position, image.offset, image.size, image.digest
-            self.rows.append(Row(image.file, image.split, *result, *decision, *where, result[0]))
+            self.rows.append(Row(image.file, image.split, *result, *decision, *where, result[0], image.votes))
+        self.has_votes = any(row.cast for row in self.rows)
         self.classes = sorted({row.label for row in self.rows if row.label})
 
     def pages(self):

@@ -1,4 +1,4 @@
-"""Items and their annotations. An item is one picture, and each of its copies brings a label for it.
+"""Items and their annotations. An item is one picture, and each of its copies brings a label for it, or several votes.
 
 I items, A annotations, C classes.
 """
@@ -12,31 +12,47 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from care_core.cleaning.problem import UNLABELLED
+from care_core.cleaning.crowd.team import Habits, Team
+from care_core.cleaning.crowd.votes import ANONYMOUS
+from care_core.cleaning.problem import UNLABELLED, Problem
 from care_core.tensors.matrices import add_rows, chunks, ranks_within
+
+MOST_VOTES = 12  # On one image. People err alike, so further ones add little but time.
 
 
 @dataclass(frozen=True)
 class Annotations:
-    """Each [A], in the order of their items."""
+    """Each [A], in the order of their items. An image's come together, and those for its given label first."""
 
     rows: Tensor  # The image that bears the label.
     items: Tensor  # From 0 to I - 1.
     labels: Tensor  # A class, or UNLABELLED.
     certain: Tensor  # The label is known to be right.
+    by: Tensor  # The annotator, among the `team`. Its last stands for the anonymous.
+    team: Team | None = None
     foreseen: Tensor | None = None  # The probability of the label by its own image's consensus.
 
     @classmethod
-    def of(cls, items: Tensor, labels: Tensor, certain: Tensor) -> Self:
-        """From columns [N] with a value for each image."""
-        ordered, rows = items.sort(stable=True)
-        return cls(rows, ordered.unique_consecutive(return_inverse=True)[1], labels[rows], certain[rows])
+    def of(cls, problem: Problem, team: Team | None = None) -> Self:
+        """A verified label takes the place of its image's votes."""
+        rows, labels, by = problem.rows, problem.given, torch.full_like(problem.given, ANONYMOUS)
+        if problem.crowd and problem.crowd.overlaps:
+            votes = problem.crowd.thinned(MOST_VOTES)
+            votes = votes.only(~problem.verified[votes.rows])
+            alone = ~torch.isin(rows, votes.rows)
+            pairs = (rows, votes.rows), (labels, votes.labels), (by, votes.by)
+            rows, labels, by = (torch.cat([own[alone], voted]) for own, voted in pairs)
+        images = problem.item_of[rows] * len(problem.rows) + rows
+        order = (2 * images + (labels != problem.given[rows])).argsort(stable=True)
+        items = problem.item_of[rows[order]].unique_consecutive(return_inverse=True)[1]
+        return cls(rows[order], items, labels[order], problem.verified[rows[order]], by[order], team)
 
     def only(self, chosen: Tensor | slice) -> Self:
         """By a mask [A], or a range."""
         items = self.items[chosen].unique_consecutive(return_inverse=True)[1]
         foreseen = None if self.foreseen is None else self.foreseen[chosen]
-        return type(self)(self.rows[chosen], items, self.labels[chosen], self.certain[chosen], foreseen)
+        columns = self.rows[chosen], items, self.labels[chosen], self.certain[chosen], self.by[chosen]
+        return type(self)(*columns, self.team, foreseen)
 
     def batches(self, width: int) -> Iterator[Self]:
         """Whole items, about as many as fit in a chunk of a table of that width."""
@@ -59,6 +75,27 @@ class Annotations:
     def shared(self) -> Tensor:
         """[A]: its item has others."""
         return self.each(self.sizes) > 1
+
+    @cached_property
+    def votes(self) -> Tensor:
+        """[A]: the annotations on its own image."""
+        _, images, counts = self.rows.unique_consecutive(return_inverse=True, return_counts=True)
+        votes: Tensor = counts[images]
+        return votes
+
+    @property
+    def copied(self) -> Tensor:
+        """[A]: its item has other images."""
+        return self.each(self.sizes) > self.votes
+
+    @property
+    def firsts(self) -> Tensor:
+        """[A]: it is the first on its image."""
+        return self.rows != pad(self.rows, (1, 0), value=-1)[:-1]
+
+    @property
+    def habits(self) -> Habits | None:
+        return self.team.habits(self.by, self.labels.clamp(min=0)) if self.team else None
 
     def each(self, table: Tensor) -> Tensor:
         """From a row for each item [I, ...] to one for each annotation [A, ...]."""

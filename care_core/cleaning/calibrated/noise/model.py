@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn.functional import linear
 
 from care_core.cleaning.calibrated.noise.annotations import Annotations
+from care_core.cleaning.crowd.team import Habits
 from care_core.encoders.kernels import quick_linear
 
 SLIP = 0.01  # The share of verified labels and of answers that may be wrong all the same.
@@ -32,6 +33,13 @@ class Noise:
 
     def odds(self, log_p: Tensor, annotations: Annotations) -> tuple[Tensor, Tensor]:
         """For each true class, at a level of 1: the odds of the given label, and those of any mistake. Each [A, C]."""
+        toward, outward = self._typical_odds(log_p, annotations)
+        if not annotations.team:
+            return toward, outward
+        factors = annotations.team.odds(annotations.by)[:, None]
+        return toward * factors, outward * factors
+
+    def _typical_odds(self, log_p: Tensor, annotations: Annotations) -> tuple[Tensor, Tensor]:
         labels = annotations.labels.clamp(min=0)
         toward = self.pattern.T.contiguous().index_select(0, labels)
         if self.without_own:
@@ -47,14 +55,24 @@ class Noise:
         """[A, C]: the probability of each label by itself, for each true class."""
         toward, outward = self.odds(log_p, annotations)
         right = annotations.labels[:, None] == torch.arange(log_p.shape[1], device=log_p.device)
-        return self.from_odds(right, self.level * toward, self.level * outward, annotations)
+        return self.from_odds(right, self.level * toward, self.level * outward, annotations, annotations.habits)
 
-    def from_odds(self, right: Tensor, toward: Tensor, outward: Tensor, annotations: Annotations) -> Tensor:
+    def usual_share(self, log_p: Tensor, annotations: Annotations) -> Tensor:
+        """[A, C]: for each true class, the probability that a label is neither a guess nor a habit."""
+        habits = annotations.habits
+        assert habits is not None
+        return (1 - habits.own / self.chances(log_p, annotations).clamp(min=1e-20)).clamp_(min=0)
+
+    def from_odds(
+        self, right: Tensor, toward: Tensor, outward: Tensor, annotations: Annotations, habits: Habits | None
+    ) -> Tensor:
         """[A, ...]: the same, from the odds, and from the classes for which the label would be `right`."""
         each, certain = (toward + right).div_(1 + outward), annotations.certain
-        if not annotations.single:
+        if habits:
+            each = torch.addcmul(habits.own, habits.usual, each)
+        if annotations.copied.any():
             column = -1, *[1] * (each.ndim - 1)
-            each *= 1 - self.unrelated * annotations.shared.view(column)
+            each *= 1 - self.unrelated * annotations.copied.view(column)
             each += self.chance_if_unrelated(annotations).view(column)
         each[certain] = (1 - SLIP) * right[certain] + SLIP / len(self.pattern)
         return each
@@ -62,7 +80,7 @@ class Noise:
     def chance_if_unrelated(self, annotations: Annotations) -> Tensor:
         """[A]: the probability that a copy is unrelated to its item, and of the class that its label names."""
         assert annotations.foreseen is not None
-        possible = annotations.shared & ~annotations.certain & (annotations.labels >= 0)
+        possible = annotations.copied & ~annotations.certain & (annotations.labels >= 0)
         return self.unrelated * possible * annotations.foreseen
 
     def log_likelihood(self, log_p: Tensor, annotations: Annotations) -> Tensor:

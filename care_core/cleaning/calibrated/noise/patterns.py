@@ -48,7 +48,7 @@ def confusions(log_p: Tensor, annotations: Annotations, beliefs: Tensor) -> Call
     classes, labels, log_p = log_p.shape[1], annotations.labels, annotations.each(log_p)
     mistakes, popularity = _mistakes(annotations, beliefs), _popularity(annotations, classes)
     right, leads = beliefs.gather(1, labels[:, None]), log_p - log_p.gather(1, labels[:, None])
-    own, rows = beliefs * annotations.agreeing[:, None], annotations.rows.sort()
+    own, keys = beliefs * annotations.agreeing[:, None], (annotations.rows * classes + labels).sort()
 
     def estimate(dependence: float) -> Noise:
         # For each right label, a mistake toward j is odds[c, j] * (p_j / p_c) ** dependence times as likely.
@@ -64,8 +64,9 @@ def confusions(log_p: Tensor, annotations: Annotations, beliefs: Tensor) -> Call
         totals = (mistakes + strength).T.contiguous()
 
         def without_own(others: Annotations) -> Tensor:
-            at = torch.searchsorted(rows.values, others.rows).clamp(max=len(labels) - 1)
-            counted, at = rows.values[at] == others.rows, rows.indices[at]
+            wanted = others.rows * classes + others.labels.clamp(min=0)
+            at = torch.searchsorted(keys.values, wanted).clamp(max=len(labels) - 1)
+            counted, at = keys.values[at] == wanted, keys.indices[at]
             return (1 - counted[:, None] * own[at] / totals[labels[at]]).clamp_(min=1e-6)
 
         return Noise(odds * totals.T / (exposure * odds + strength), dependence=dependence, without_own=without_own)

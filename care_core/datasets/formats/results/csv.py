@@ -4,4 +4,6 @@ from care_core.schemas.formats import EXPORT_FILES
 
 
 def write(export: Export) -> File:
-    return File(EXPORT_FILES["csv"], "text/csv; charset=utf-8", lambda: labels_csv.write(export.pages()))
+    return File(
+        EXPORT_FILES["csv"], "text/csv; charset=utf-8", lambda: labels_csv.write(export.cells(), export.columns)
+    )

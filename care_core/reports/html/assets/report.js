@@ -1,4 +1,5 @@
 // The report, as the page and the HTML file both show it.
+import { annotatorRanking } from "./annotators.js";
 import { classHistory, classSizes, shareHistory } from "./charts.js";
 import { h } from "./dom.js";
 import { counted, duration, number, percent, percentRange, sentence } from "./format.js";
@@ -237,6 +238,7 @@ export function reportView(report, frequencies, source) {
     report.undone_since > 0 && undoneNotice(report.undone_since),
     report.comparison && sinceLastVersion(report, source.link),
     confusedPairs(report, source),
+    report.annotators.length > 0 && annotatorRanking(report.annotators, source),
     columns(
       panel("Class counts before and after", "Training images per class.", sizes),
       noisePerClass(report.classes, source.link),

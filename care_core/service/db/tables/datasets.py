@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Index
+from sqlalchemy import JSON, BigInteger, Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from care_core.schemas.resources import Split
@@ -28,6 +28,7 @@ class Dataset(Work):
     layout: Mapped[str | None]
     root: Mapped[str] = mapped_column(default="")
     images: Mapped[int] = mapped_column(default=0)  # The number of its items.
+    has_votes: Mapped[bool] = mapped_column(default=False, server_default=false())  # Beyond one anonymous label each.
     notes: Mapped[list[str]] = mapped_column(JSON, default=list, deferred=True)
     tables: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list, deferred=True)
     documents: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list, deferred=True)  # For reading it again.

@@ -1,0 +1,1 @@
+"""Who gave each label, and every annotator's skill and habits."""

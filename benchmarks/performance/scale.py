@@ -14,11 +14,11 @@ from benchmarks.harness.printing import print_table
 CLASSES, WIDTH, IMBALANCE, NOISE, SPREAD = 1000, 512, 10, 0.3, 4.5
 
 
-def synthetic(count: int) -> tuple[np.ndarray, ...]:
+def synthetic(count: int, classes: int = CLASSES) -> tuple[np.ndarray, ...]:
     """Gaussian classes with a long tail: features, vague class vectors, true labels and given labels."""
-    random, shares = np.random.default_rng(0), IMBALANCE ** -np.linspace(0, 1, CLASSES)
-    truth, others = random.choice(CLASSES, (2, count), p=shares / shares.sum())
-    centres, features = (random.standard_normal((rows, WIDTH), dtype=np.float32) for rows in (CLASSES, count))
+    random, shares = np.random.default_rng(0), IMBALANCE ** -np.linspace(0, 1, classes)
+    truth, others = random.choice(classes, (2, count), p=shares / shares.sum())
+    centres, features = (random.standard_normal((rows, WIDTH), dtype=np.float32) for rows in (classes, count))
     for start in range(0, count, 10_000):
         part = slice(start, start + 10_000)
         features[part] = SPREAD * features[part] + centres[truth[part]]
@@ -37,13 +37,13 @@ def voted(truth: np.ndarray, annotators: int) -> np.ndarray:
     return votes
 
 
-def measure(count: int, method: str, epochs: int | None, annotators: int = 0) -> list[object]:
+def measure(count: int, method: str, epochs: int | None, annotators: int, classes: int) -> list[object]:
     from care_core import relabel
 
-    features, texts, truth, given = synthetic(count)
+    features, texts, truth, given = synthetic(count, classes)
     cast = voted(truth, annotators) if annotators else given
     started, options = time.perf_counter(), {"epochs": epochs} if epochs else {}
-    labels = relabel(cast, features, text_features=texts, classes=range(CLASSES), method=method, **options).labels
+    labels = relabel(cast, features, text_features=texts, classes=range(classes), method=method, **options).labels
     seconds, used = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF)
     wrong = (100 * float((each != truth).mean()) for each in (given, labels))
     return [count, method, seconds, used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e9, *wrong]
@@ -80,13 +80,14 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, help="Of care and ibc, in place of their defaults.")
     parser.add_argument("--data", type=Path, help="The folder of benchmark data, to run beside cleanlab too.")
     parser.add_argument("--annotators", type=int, default=0, help="Three of so many label each row.")
+    parser.add_argument("--classes", type=int, default=CLASSES)
     args, table = parser.parse_args(), []
     if args.data:
         beside_cleanlab(args.data)
     for method in args.methods:
         for count in args.rows:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-                table.append(fresh.submit(measure, count, method, args.epochs, args.annotators).result())
+                table.append(fresh.submit(measure, count, method, args.epochs, args.annotators, args.classes).result())
             print(table[-1], flush=True)
     print_table(["Rows", "Method", "Seconds", "CPU seconds", "Peak GB", "Wrong as given", "Wrong labels"], table)
 

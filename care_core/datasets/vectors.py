@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from care_core.datasets.scanning.arrays import Arrays
 from care_core.datasets.scanning.documents import NotLabelsError, suffix_of
 from care_core.datasets.scanning.matching import Hints, Matcher
 from care_core.datasets.tables import headings
-from care_core.datasets.tables.base import cell_at, text_of
+from care_core.datasets.tables.base import cell_at, number_in, text_of
 from care_core.datasets.tables.lone import lone_table
 from care_core.errors import InputError, some
 from care_core.schemas.reading import ReadOptions
@@ -82,13 +83,15 @@ def _from_table(
         table.file = known[0] if known else None
         own = find_columns(table, document, context).file
         rows = (cells for _, cells in table.rows() if context.names_image(text_of(cell_at(cells, own)), document))
-        first = next(rows, [])
+        sample = list(islice(rows, 20))
         others = [at for at in range(len(table.columns)) if at != own]
         # Neither a label, nor the unnamed column of row numbers that pandas writes first.
         data = [at for at in others if not headings.is_label(table.columns[at]) and (at, table.columns[at]) != (0, "1")]
-        wanted = [at for at in others if isinstance(cell_at(first, at), list)]
+        wanted = [at for at in others if any(isinstance(cell_at(cells, at), list) for cells in sample)]
         wanted = wanted or [at for at in others if table.columns[at] in classes]
-        wanted = wanted or [at for at in data if next(_numbers([cell_at(first, at)]), None) is not None]
+        wanted = wanted or [
+            at for at in data if 2 * [number_in(cell_at(cells, at)) for cells in sample].count(None) < len(sample)
+        ]
         if not wanted:
             raise NotLabelsError("it needs a column that names the images, and columns of numbers")
         names, vectors = list[str](), list[NDArray[np.float32]]()
@@ -107,11 +110,10 @@ def _from_table(
 
 def _numbers(cells: Sequence[Any]) -> Iterator[float | None]:
     for cell in cells:
-        for value in cell if isinstance(cell, list) else [cell]:
-            try:
-                yield float(value.replace(",", ".") if isinstance(value, str) else value)
-            except TypeError, ValueError:
-                yield None
+        yield from (
+            value if type(value) is float else number_in(value)
+            for value in (cell if isinstance(cell, list) else [cell])
+        )
 
 
 def _check_width(file: Member, width: int) -> None:

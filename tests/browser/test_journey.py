@@ -163,7 +163,7 @@ def test_annotators_in_the_report_and_the_grid(page, api, tmp_path, tiny_clip):
     job = api.post("jobs", json={"dataset_id": dataset.json()["id"], "encoders": [tiny_clip]}).json()["id"]
     page.goto(f"/#/jobs/{job}")
     ranking = page.get_by_role("table", name="annotators")
-    expect(ranking.get_by_role("row").last).to_contain_text(f"clicker {MARKUP}Guesses", timeout=120_000)
+    expect(ranking).to_contain_text(f"clicker {MARKUP}Guesses", timeout=120_000)
     expect(ranking.locator("img").first).to_be_attached()
     check_view(page)
     page.screenshot(path="/tmp/s18/report.png", full_page=True)

@@ -1,12 +1,14 @@
 """Labels as classes: numbers become names, and stray spellings join the common one."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
 from care_core.datasets.contents import composed, storable
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
+from care_core.datasets.tables.base import PADDING
 from care_core.errors import InputError, some
 
 WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}(\.0)?")
@@ -44,7 +46,7 @@ def read_names(document: Document, context: Context) -> dict[int, str]:
 
 def distinct(names: Iterable[str], first: int = 0) -> dict[int, str]:
     """Two classes with one name, such as ImageNet's two cranes, are told apart by their numbers."""
-    numbered = dict(enumerate(map(storable, names), first))
+    numbered = dict(enumerate((storable(name.rstrip(PADDING)) for name in names), first))
     counts = Counter(numbered.values())
     return {at: name if name and counts[name] == 1 else f"{name} ({at})".lstrip() for at, name in numbered.items()}
 
@@ -68,14 +70,14 @@ def merge_spellings(counts: Counter[str], exact: Collection[str]) -> tuple[dict[
     commonest: dict[str, str] = {}
     notes = []
     for key in sorted(groups, key=lambda key: (-sizes[key], key)):
-        common = commonest.setdefault(key.casefold(), key)
+        common = commonest.setdefault(unicodedata.normalize("NFKC", key).casefold().rstrip("."), key)
         if common == key or groups[key][0] in exact:
             continue
         is_stray = sizes[key] <= max(_STRAY_SHARE * sizes[common], min(2, sizes[common] / 2))
         if is_stray and len(key) > 1:  # Letters are classes in both cases, however rare one is.
             groups[common] += groups.pop(key)
         else:
-            notes.append(f"{common!r} and {key!r} differ only in case, and are kept as two classes.")
+            notes.append(f"{common!r} and {key!r} are spelled nearly alike, and are kept as two classes.")
     classes: dict[str, str] = {}
     for first, *others in groups.values():
         name = first if first in exact else first.strip()

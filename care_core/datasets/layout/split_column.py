@@ -72,10 +72,11 @@ def _folded(value: str) -> str:
     return value.lower() if value.lower() in _FLAGS else value
 
 
-def _are_splits(values: Collection[str]) -> bool:
-    """`test tube` may be a class, so some value must be the bare word."""
-    are_named = all(split_of(value) and not re.search(r"[/\\.]", value) for value in values)
-    return bool(values) and are_named and any(len(words(value)) == 1 for value in values)
+def _are_splits(counts: Counter[str]) -> bool:
+    """`test tube` may be a class, so some value must be the bare word. A few strays are then refused by their rows."""
+    named = {value: split for value in counts if not re.search(r"[/\\]|\.\w", value) and (split := split_of(value))}
+    are_most = len(set(named.values())) > 1 and 2 * sum(map(counts.__getitem__, named)) > counts.total()
+    return (are_most or len(named) == len(counts)) and any(len(words(value)) == 1 for value in named)
 
 
 def _by_flag(heading: str, counts: Collection[str]) -> Meanings:

@@ -8,13 +8,12 @@ from statistics import pstdev
 
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.tables import headings
-from care_core.datasets.tables.base import Table, cell_at, text_of
+from care_core.datasets.tables.base import Table, cell_at, number_in, text_of
 from care_core.datasets.tables.headings import ANNOTATOR, SAMPLE_ROWS, plain
 
 _OF_ANNOTATOR = re.compile(rf"(?:(?:label|class)[ _]?)?(?:{ANNOTATOR})(?:\d+|[ _.-]\w+|(?-i:[A-Z]))", re.IGNORECASE)
 _TOTAL = re.compile(r"(n|num|total)?(votes|labels|annotators|annotations|count|sum)?")
 _ANONYMOUS = re.compile(r"(vote|annotation|label|class|response|answer)\d+")
-_COUNT = re.compile(r"(\d{1,6})(\.0)?|")
 
 
 def is_of_annotator(heading: str) -> bool:
@@ -28,15 +27,15 @@ def annotator_of(heading: str) -> str | None:
 
 
 def count_in(cell: object) -> int | None:
-    found = _COUNT.fullmatch(text_of(cell).strip())
-    return int(found[1] or 0) if found else None
+    number = number_in(cell) if text_of(cell).strip() else 0.0
+    return int(number) if number is not None and number >= 0 and number.is_integer() else None
 
 
 def hold_counts(table: Table, free: Sequence[int], context: Context) -> list[int]:
     """The columns that count votes, if any do. Each image then has some, and most classes have none of them."""
     rows = [cells for _, cells in islice(table.rows(), SAMPLE_ROWS) if any(cell not in (None, "") for cell in cells)]
     counts = {at: [count_in(cell_at(cells, at)) for cells in rows] for at in free}
-    columns = {at: [one or 0 for one in own] for at, own in counts.items() if 10 * own.count(None) <= len(own)}
+    columns = {at: [one or 0 for one in own] for at, own in counts.items() if 2 * own.count(None) < len(own)}
     is_told = context.options.several_labels == "votes"
     named = {at for at in columns if headings.is_label(table.columns[at]) or _TOTAL.fullmatch(plain(table.columns[at]))}
     others = {at: own for at, own in columns.items() if at not in named and 0 not in own and len(set(own)) > 1}

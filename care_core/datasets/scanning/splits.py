@@ -1,6 +1,7 @@
 """The words by which folders, files and cells name a split."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from care_core.schemas.resources import Split
@@ -14,7 +15,7 @@ SPLIT_NAMES: dict[str, Split] = {
 
 def words(name: str) -> list[str]:
     """In lower case, and without digits. `trainLabels_2` has two."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name)).lower())
 
 
 @lru_cache(maxsize=256)

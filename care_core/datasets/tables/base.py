@@ -1,6 +1,7 @@
 """A label table of any format, as rows of cells."""
 
 import math
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -61,6 +62,13 @@ class Editor(Protocol):
 
 def cell_at(cells: Cells, column: int | None) -> Any:
     return cells[column] if column is not None and column < len(cells) else None
+
+
+def number_in(cell: object) -> float | None:
+    try:
+        return float(unicodedata.normalize("NFKC", text_of(cell)).replace(",", "."))
+    except ValueError:
+        return None
 
 
 def text_of(cell: object) -> str:

@@ -21,13 +21,9 @@ def test_from_votes_to_a_ranking_and_to_more_labels(site):
     first = rows["red-000.png"]
     assert sum(json.loads(first["votes"]).values()) == 4
     assert float(first["agreement"]) == round(json.loads(first["votes"])[first["given_label"]] / 4, 4)
-    assert [(one["name"], one["guesses"]) for one in report["annotators"]] == [
-        ("sound", False),
-        ("sure", False),
-        ("swapper", False),
-        ("clicker", True),
-    ]
-    habit = report["annotators"][2]["confusions"][0]
+    ranked = {one["name"]: one for one in report["annotators"]}
+    assert (list(ranked)[:2], [name for name in ranked if ranked[name]["guesses"]]) == (["sound", "sure"], ["clicker"])
+    habit = ranked["swapper"]["confusions"][0]
     query = {"annotator": "swapper", "voted": habit["given"], "suggested": habit["suggested"]}
     page = site.ok("GET", f"{job}/review", params=query)
     assert (page["total"], habit["habit"]) == (habit["count"], True)

@@ -301,3 +301,14 @@ def test_coco_gets_a_new_class_and_loses_a_dropped_image():
     again = labels(read(FLAT | {"train.json": cleaned.export("table")}))
     assert [again[f"{name}.jpg"] for name in NAMES[:4]] == ["eel", None, "cat", "dog"]
     assert unzipped(cleaned.export("folders"))["eel/000.jpg"] == PNG
+
+
+def test_stray_spellings_of_splits_and_labels():
+    def rows(split, label):
+        strays = {9: f"{split},{label}"}
+        usual = ("train,cat", "train,dog", "test,cat", "test,dog")
+        return {"t.csv": table("file,use,label", lambda at, name: f"{name},{strays.get(at, usual[at % 4])}")}
+
+    assert kinds(FLAT | rows("Test.", "cat.")) == kinds(FLAT | rows("\uff54est", "\uff43at")) == BOTH
+    with pytest.raises(InputError, match="row 11 has the split 'tset'"):
+        read(FLAT | rows("tset", "cat"))

@@ -108,6 +108,7 @@ def test_a_column_for_each_annotator():
     [
         "file,cat,dog,eel\na.jpg,1,2,0\nb.jpg,0,3,0\nc.jpg,2,,1\n",
         "file,age,cat,dog,eel,total\na.jpg,70,1,2,0,3\nb.jpg,12,0,3,0,3\nc.jpg,31,2,0,1,3\n",
+        "file,cat,dog,eel\na.jpg,1.0,2E+00,0\nb.jpg,0,3,0\nc.jpg,2,0,1\n",
         "file,cat,dog,eel\na.jpg,1,2,0\nb.jpg,1,2,0\nc.jpg,2,0,1\n",
     ],
 )

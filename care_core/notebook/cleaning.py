@@ -1,6 +1,7 @@
 """The call itself."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from care_core.notebook.result import Cleaned
 from care_core.notebook.running import Here, OnServer, Runner
 from care_core.schemas.config import SUPPLIED_FILES, JobOptions
 from care_core.schemas.reading import ReadOptions
+from care_core.schemas.resources import DatasetInfo
 
 
 def clean(
@@ -61,7 +63,18 @@ def clean(
             paths = [packed]
             files |= {f"{name}_file": _saved(Path(scratch), name, array, names, held) for name, array in arrays.items()}
         runner.run(paths, Path(table) if table else None, reading, config, files, bar.show)
+    for line in _remarks(runner.dataset):
+        print(line, file=sys.stderr)
     return Cleaned(runner, held, paths)
+
+
+def _remarks(dataset: DatasetInfo) -> list[str]:
+    """What the reading did or left out."""
+    left_out = [*(skip for skip in dataset.skipped if not skip.used), *dataset.unmatched]
+    such_as = [
+        f"{len(left_out):,} files or rows were not used, such as {one.file!r}: {one.reason}." for one in left_out[:1]
+    ]
+    return [*dataset.notes, *such_as]
 
 
 def _check_rows(name: str, array: np.ndarray[Any, Any], held: InMemory) -> None:

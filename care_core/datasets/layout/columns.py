@@ -22,9 +22,9 @@ from care_core.errors import InputError, some
 # Columns that describe an image without being its class.
 _DESCRIPTIVE = re.compile(
     r"(image|img)?(width|height|size)|date|time(stamp)?|.*(created|updated)(at)?|notes?|comments?|caption|text|"
-    r"description|licen[cs]e|source|url|fold|kfold|index|idx|confidence|score|unnamed\d*|isvalid|"
-    r"author|photographer|owner|credit|user|annotator|.*(job|creation|annotated).*|.*type"
+    r"description|licen[cs]e|source|url|fold|kfold|index|idx|confidence|score|unnamed\d*|isvalid"
 )
+_CREDIT = re.compile(r"author|photographer|owner|credit")  # A label only where nothing else is.
 _CORNER = re.compile(r"(b?box|boundingbox)?([xy](min|max|center|centre|[012])?|[wh]|width|height|left|top)?(?<=.)")
 IF_VOTES = "If they are the votes of several annotators, give several_labels=votes."
 _FLAGS = {"", "0", "1", "0.0", "1.0"}
@@ -84,12 +84,10 @@ def find_columns(table: Table, document: Document, context: Context) -> Columns:
     columns.verified = mark(options.verified_column, headings.VERIFIED)
     columns.group = mark(options.group_column, headings.GROUP)
     columns.annotator = mark(options.annotator_column, headings.BY)
-    taken |= {
-        columns.annotator,
-        columns.verified,
-        columns.group,
-        *(table.labels if table.labels and table.file is not None else ()),
-    }
+    if not options.annotator_column and not voters.names_people(table, columns.annotator):
+        columns.annotator = None
+    taken |= {columns.annotator, columns.verified, columns.group}
+    taken.update(table.labels if table.labels and table.file is not None else ())
     free = [at for at, name in enumerate(table.columns) if at not in taken and not headings.is_label(name)]
     columns.split, columns.splits = find_split(
         table, free, column_named(table, options.split_column), document, context
@@ -297,11 +295,8 @@ def guess_label(table: Table, columns: Columns, document: Document, context: Con
             for at in candidates
             if 2 * sum(values[at][name] for name in values[at].keys() & context.folder_classes) > len(images)
         ]
-        if (
-            (rivals := flags if is_one_hot else candidates)
-            and not revisions
-            and not _follows_folders(table, candidates, images, context)
-        ):
+        rivals = flags if is_one_hot else [at for at in candidates if not _CREDIT.fullmatch(plain(table.columns[at]))]
+        if rivals and not revisions and not _follows_folders(table, candidates, images, context):
             context.rivals += [
                 f"{document.path!r} says more of the images than their folders do. If one of "
                 f"{some(table.columns[at] for at in rivals)} is the label, give it as label_column. If the folders are "

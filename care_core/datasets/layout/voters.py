@@ -26,6 +26,16 @@ def annotator_of(heading: str) -> str | None:
     return None if _ANONYMOUS.fullmatch(plain(heading)) else heading.strip()
 
 
+def names_people(table: Table, column: int | None) -> bool:
+    """A column called `expert` may be the only label, and one called `judge` may be a class with its 0 and 1."""
+    if column is None or len(table.columns) < 3:
+        return False
+    if any(map(headings.is_label, table.columns)):
+        return True
+    numbers = [number_in(cell_at(cells, column)) for _, cells in islice(table.rows(), SAMPLE_ROWS)]
+    return 2 * numbers.count(0) < len(numbers)
+
+
 def count_in(cell: object) -> int | None:
     number = number_in(cell) if text_of(cell).strip() else 0.0
     return int(number) if number is not None and number >= 0 and number.is_integer() else None

@@ -48,7 +48,7 @@ def marks(names: Sequence[Any], cells: Callable[[Any], Sequence[Any]], options: 
 
     found = {}
     for heading, pattern in (("verified", headings.VERIFIED), ("group", headings.GROUP), ("annotator", headings.BY)):
-        alike = [name for name in names if pattern.fullmatch(headings.plain(str(name)))]
+        alike = [name for name in names if pattern.fullmatch(headings.plain(str(name))) and len(names) > 1]
         found[chosen(f"{heading}_column", getattr(options, f"{heading}_column"), names, alike)] = heading
     split = chosen("split_column", options.split_column, names, list(filter(holds_splits, names)))
     # The heading of a column such as `is_test` says what its values mean.

@@ -34,7 +34,7 @@ def folder(tmp_path):
     return write_files(tmp_path / "colours", FILES)
 
 
-def test_a_dataframe_keeps_its_order_index_and_types(clean, folder):
+def test_a_dataframe_keeps_its_order_index_and_types(clean, folder, capsys):
     frame = pd.DataFrame(
         {"path": [str(folder / file) for file in FILES], "label": pd.Categorical(GIVEN), "truth": TRUTH}
     )
@@ -44,6 +44,7 @@ def test_a_dataframe_keeps_its_order_index_and_types(clean, folder):
     before = frame.copy()
     result = clean(frame)
     assert frame.equals(before)
+    assert "gone.png" in capsys.readouterr().err
     assert result.table.index.equals(frame.index)
     assert result.table["label"].tolist() == frame["truth"].tolist() == result.corrected["label"].tolist()
     assert result.corrected.dtypes.equals(frame.dtypes)

@@ -162,3 +162,15 @@ def test_long_and_wide_tables_give_the_same_votes(cast):
     )
     assert (votes(one), labels(one)) == (votes(other), labels(other))
     assert sum(map(len, votes(one).values())) == len(cast)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "file,expert\na.jpg,judge\nb.jpg,chef\nc.jpg,chef\n",
+        "file,job_type\na.jpg,judge\nb.jpg,chef\nc.jpg,chef\n",
+        "file,judge,chef\na.jpg,1,0\nb.jpg,0,1\nc.jpg,0,1\n",
+    ],
+)
+def test_a_word_for_annotators_may_be_about_the_label(table):
+    assert list(labels(read(IMAGES | {"t.csv": table})).values()) == ["judge", "chef", "chef"]

@@ -11,11 +11,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
 from care_core.cleaning.crowd.team import Team
 from care_core.cleaning.crowd.votes import Crowd
-from care_core.tensors.matrices import LazyMatrix, add_rows, chunks
+from care_core.tensors.matrices import LazyMatrix, Sparse, add_rows, chunks
 
 STEPS = 4
 ODD = 0.1  # The share of annotators that guesses, or has a habit, before any label is seen.
@@ -44,8 +43,11 @@ class TeamFit:
         self._by = votes.by.masked_fill(votes.by < 0, count - 1)  # The anonymous count as one more.
         given = (self._by * classes + votes.labels).bincount(minlength=count * classes).view(count, classes)
         self._popularity = (given.sum(0) + 1) / (given.sum() + classes)
-        self._mistakes = _rows_without_diagonal(self._popularity.expand(classes, -1))
-        favourites = (given + classes * self._popularity) / (given.sum(1, keepdim=True) + classes)
+        nothing = torch.zeros(len(votes.rows), 1, device=given.device)
+        self._count_mistakes(Sparse(nothing.long(), nothing))
+        # A vote is left out of what judges it. Among many classes, any would else seem likely for having been given.
+        spread = (classes * self._popularity + 1) / 2
+        favourites = ((given - 1).clamp(min=0) + spread) / ((given.sum(1, keepdim=True) - 1).clamp(min=0) + classes)
         start, none = favourites.new_full((count,), 0.25), torch.zeros_like(favourites)
         self.team = Team(start, 0.25, 0 * start, favourites, none, torch.zeros_like(given))
 
@@ -63,12 +65,15 @@ class TeamFit:
     def _chances(self, at: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each [R, C]: the votes' probabilities, the same but for habits and guesses, and the chance of a mistake."""
         by, labels = self._by[at], self._votes.labels[at]
-        errors, mistakes, habits = self.team.errors[by, None], self._mistakes.T[labels], self.team.habits(by, labels)
+        errors, habits, own = self.team.errors[by, None], self.team.habits(by, labels), self._own.for_rows(at)
+        mistakes = (
+            self._mistakes[labels].scatter_add_(1, own.classes, -own.values).div_(self._mistakes.sum(0)).clamp_(min=0)
+        )
         usual = (errors * mistakes).scatter_(1, labels[:, None], 1 - errors)
         return torch.addcmul(habits.own, habits.usual, usual).clamp_(min=1e-12), usual, mistakes
 
     def _judge(self, consensus: LazyMatrix) -> _Judged:
-        counts, team, parts = torch.zeros_like(self._mistakes), self.team, []
+        team, parts, blamed = self.team, [], []
         for at in self._batches():
             (rows, images), by = self._votes.rows[at].unique_consecutive(return_inverse=True), self._by[at]
             (chances, usual, mistakes), labels = self._chances(at), self._votes.labels[at, None]
@@ -80,11 +85,20 @@ class TeamFit:
             free = others.mul_(1 - rates)
             ways = free.gather(1, labels)[:, 0], (free * mistakes).sum(1), habitual, team.favourites[by, labels[:, 0]]
             share = (1 - rates).mul_(1 - team.guessing[by, None]).mul_(usual).div_(chances)
-            add_rows(counts, labels[:, 0], share.mul_(posterior))
+            blamed.append(Sparse.greatest(share.mul_(posterior).scatter_(1, labels, 0), LIKELIEST))
             facts = usual.gather(1, likeliest.indices), posterior.gather(1, labels)[:, 0], posterior.argmax(1)
             parts.append((torch.stack(ways, 1), likeliest.indices, likeliest.values, *facts))
-        self._mistakes = _rows_without_diagonal(counts.T + self._classes * self._popularity)
+        self._count_mistakes(Sparse(*map(torch.cat, zip(*blamed, strict=True))))
         return _Judged(*map(torch.cat, zip(*parts, strict=True)))
+
+    def _count_mistakes(self, own: Sparse) -> None:
+        """`own` has the classes for which each vote was a usual mistake. The counts are by label, then by class."""
+        classes = self._classes
+        counts, self._own = (classes * self._popularity[:, None]).repeat(1, classes), own
+        cells = self._votes.labels[:, None] * classes + own.classes
+        self._mistakes = (
+            add_rows(counts.view(-1), cells.flatten(), own.values.flatten()).view_as(counts).fill_diagonal_(0)
+        )
 
     def _batches(self) -> Iterator[Tensor]:
         """The votes on whole images."""
@@ -138,8 +152,3 @@ class TeamFit:
         posterior = torch.cat([evidence + prior, evidence.new_zeros(len(seen), 1)], 1).softmax(1)
         found = torch.zeros_like(most).index_put_((seen,), posterior[:, :-1] @ rates) * (targets >= 0)
         return replace(team, habit_rates=found.view(-1, classes), habit_labels=targets.view(-1, classes))
-
-
-def _rows_without_diagonal(table: Tensor) -> Tensor:
-    table = table * (1 - one_hot(torch.arange(len(table), device=table.device)))
-    return table / table.sum(1, keepdim=True)

@@ -23,7 +23,7 @@ class Team:
     errors: Tensor  # [T], the share of an annotator's usual labels that is wrong
     typical_error: float
     guessing: Tensor  # [T], the share of their labels that are guesses
-    favourites: Tensor  # [T, C], how often they give each label
+    favourites: Tensor  # [T, C], how often they give each label, apart from the vote in question
     habit_rates: Tensor  # [T, C], how often they give a class the label that their habit has for it
     habit_labels: Tensor  # [T, C]
 

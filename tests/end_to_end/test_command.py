@@ -84,7 +84,7 @@ def test_a_leak_fails_a_ci_run_once_the_results_are_written(tmp_path, tiny_clip)
     ("arguments", "words"),
     [
         (["missing"], "no file or folder"),
-        (["set/red"], "at least two classes"),
+        (["set", "--name-pattern", "{label}-0[0-9]"], "fits no file"),
         (["set", "--epochs", "0"], "epochs: Input should be greater"),
         (["set", "--protected-classes", "pink"], "no class 'pink'"),
     ],

@@ -91,7 +91,7 @@ def test_the_papers_method_reads_descriptions(client, tmp_path):
 
 
 def test_a_dataset_that_cannot_be_cleaned(client, tmp_path):
-    still_being_read = {f"cat/{number}.png": picture(seed=number) for number in range(2000)}
+    still_being_read = {f"cat/{number}.png": picture(seed=number) for number in range(2000)} | {"0.png": picture()}
     dataset_id = upload(client, tmp_path, still_being_read)
     job = client.create_job(dataset_id)
     with pytest.raises(JobFailedError, match="at least two classes"):

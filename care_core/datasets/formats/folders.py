@@ -6,7 +6,7 @@ from itertools import product
 from care_core.datasets.archives.zip_stream import MEDIA_TYPE, zip_stream
 from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.exporting.names import Names, image_name, safe
-from care_core.datasets.scanning.class_folders import MANIFEST, UNLABELLED_FOLDERS
+from care_core.datasets.scanning.class_folders import MANIFEST, UNLABELLED_FOLDERS, recognise
 from care_core.datasets.scanning.splits import split_of
 from care_core.datasets.tables.records import dump
 from care_core.schemas.formats import EXPORT_FILES
@@ -21,6 +21,7 @@ def plan_folders(classes: Sequence[str], has_splits: bool) -> tuple[dict[str, st
     folders = {label: names.unique(safe(label)) for label in sorted(classes, key=lambda label: safe(label) != label)}
     renamed = {folder: label for label, folder in folders.items() if folder != label}
     is_plain = not renamed and not any(map(split_of, classes))
+    is_plain = is_plain and not recognise(f"{folder}/image" for folder in folders.values()).doubt
     return folders, None if is_plain else dump({"splits": has_splits, "classes": renamed}, indent=1)
 
 

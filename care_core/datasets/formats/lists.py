@@ -58,8 +58,13 @@ def read(document: Document, context: Context) -> Table | None:
     def rows() -> Rows:
         return ((number, _cells(line, first)) for number, line in numbered())
 
-    labels = [1] if any(label for _, (_, label) in rows()) else []
-    return Table(["file", "label"], rows, {"codec": codec, "first": first}, file=0, labels=labels, numbered=True)
+    values = {text_of(label) for _, (_, label) in rows()} - {""}
+    are_named = len(set(map(only_split, values)) - {None}) > 1 and all(map(only_split, values))
+    are_splits = are_named or bool(
+        re.search("partition|^splits?\\.", document.name) and len(values) <= 3 and not forced
+    )
+    columns, labels = (["file", "split"], []) if values and are_splits else (["file", "label"], [1] * bool(values))
+    return Table(columns, rows, {"codec": codec, "first": first}, file=0, labels=labels, numbered=True)
 
 
 def _has_columns(sample: list[tuple[str, str]], first: bool, context: Context) -> bool:

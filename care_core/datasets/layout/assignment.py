@@ -45,6 +45,7 @@ class Assignment:
         self.context, self.listings = context, listings
         self.skipped: list[Skipped] = []
         self.unlisted: list[Unmatched] = []
+        self.in_two_splits: set[str] = set()
         self.labelled = [listing for listing in listings if listing.columns.labelled]
         self._further: dict[str, list[Vote]] = defaultdict(list)  # The votes of an image's later rows.
         self.lines = self._claim()
@@ -110,6 +111,7 @@ class Assignment:
         best, rest = sorted([first, second], key=lambda line: (line.label is None, not line.verified))
         splits = [split for split in (first.split, second.split) if split]
         if len(set(splits)) > 1:
+            self.in_two_splits.add(first.path)
             self.context.notes.append("Some images are listed in two splits, and are kept in the held-out one.")
         split = max(splits, key=SPLITS.index, default=None)
         verified = best.verified or (rest.verified and rest.label in (None, best.label))

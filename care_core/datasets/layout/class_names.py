@@ -118,3 +118,12 @@ def _with_shared_tag(labels: set[str]) -> list[str]:
                     tagged[tag] += [label] * (1 + (mark[0] == ","))  # People put a space after a comma in a name.
     found = {label for own in tagged.values() if len(own) > 1 for label in own}
     return sorted(found) if 10 * len(found) >= len(labels) else []
+
+
+def holding_others(labels: Collection[str]) -> dict[str, str]:
+    """For each label that is another with one more word, that other. A number makes a name of its own."""
+    by_words = {frozenset(re.split(r"[\s,]+", label.strip().casefold())): label for label in labels}
+    shorter = (
+        (label, by_words.get(own - {word})) for own, label in by_words.items() for word in sorted(own) if word.isalpha()
+    )
+    return {label: other for label, other in shorter if other}

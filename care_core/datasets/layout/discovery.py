@@ -55,7 +55,7 @@ def discover(context: Context, readers: Readers, uploaded: Document | None) -> l
     names_files = [one for one in class_names.names_files(context.scan.documents.values()) if one.path not in tables]
     for listing in listings:
         _name_classes(context, listing, names_files)
-        listing.check_joined(context.options.class_names)
+        listing.check_joined(context)
     counts = Counter(label for listing in listings for label in listing.all_labels())
     exact = {label for one in listings if one.table.exact or one.names for label in one.labels()}
     classes, notes = class_names.merge_spellings(counts, exact)
@@ -162,6 +162,8 @@ def _read(context: Context, found: Iterable[Listing], guess: bool = True) -> lis
             if context.options.several_labels and len(listings) > 1 and not document.split:
                 listing.annotator = document.path.rpartition("/")[2].rpartition(".")[0]  # A table from each.
             listing.read(context)
+            if len(listings) == 1 and context.has_class_folders and len(listing.lines) < len(context.scan.images):
+                listing.split = listing.split if context.folders.has_splits else document.split
             _check_use(context, listing)
             kept.append(listing)
     return kept

@@ -1,5 +1,6 @@
 """One table's rows, each matched to its image and read for its label and its marks."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
@@ -13,7 +14,7 @@ from care_core.datasets.scanning.class_folders import UNLABELLED_FOLDERS
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, NotLabelsError
 from care_core.datasets.scanning.matching import Hints
-from care_core.datasets.scanning.splits import split_of
+from care_core.datasets.scanning.splits import split_of, words
 from care_core.datasets.tables.base import PADDING, Ballots, Cells, Table, cell_at, text_of
 from care_core.datasets.tables.cells import labels_in
 from care_core.datasets.votes import Vote, Votes, majority, renamed
@@ -129,15 +130,24 @@ class Listing:
     def miss(self, row: int, name: str, reason: str) -> None:
         self.unmatched.append(Unmatched(storable(name[:4096]), reason, self.document.path, row))
 
-    def check_joined(self, allowed: list[str]) -> None:
+    def check_joined(self, context: Context) -> None:
         """Text has no lists, so people put several labels in one cell."""
-        if (
-            not self.table.exact
-            and not self.names
-            and (joined := set(class_names.joined_labels(self.labels())) - set(allowed))
-        ):
-            line = next(line for line in self.lines if {line.label, *(vote.label for vote in line.votes)} & joined)
-            raise self._several(line.row, list(joined), " If that is one class, list it in class_names.")
+        if self.table.exact or self.names:
+            return
+        labels, allowed = self.labels(), set(context.options.class_names)
+        is_of_tags = self.columns.label is not None and "tags" in words(self.table.columns[self.columns.label])
+        joined = [label for label in labels if is_of_tags and re.search(r"\S[\s,;|]+\S", label)]
+        longer = {label: part for label, part in class_names.holding_others(labels).items() if label not in allowed}
+        if len(longer) >= max(2, len(labels) / 3):
+            joined += longer
+        elif longer:
+            label = min(longer)
+            context.notes.append(
+                f"{label!r} is read as a class of its own, not as {longer[label]!r} with a further tag."
+            )
+        if joined := list({*joined, *class_names.joined_labels(labels)} - allowed):
+            line = next(line for line in self.lines if {line.label, *(vote.label for vote in line.votes)} & {*joined})
+            raise self._several(line.row, joined, " If that is one class, list it in class_names.")
 
     def _votes(self, row: int, cells: Cells, are_votes: bool) -> Votes | None:
         """None where the table does not hold votes. `are_votes` is whether the option says that it does."""

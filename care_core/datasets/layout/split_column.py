@@ -46,8 +46,10 @@ def find_split(
             return at, _UNSET | meanings
     for at in (at for at in named if plain(table.columns[at]) in ("split", "partition") and values.get(at)):
         fault = f"The column {table.columns[at]!r} of {document.path!r} holds {some(values[at])}, which are not splits"
-        if 1 < len(values[at]) <= 3 and all(map(str.isdigit, values[at])):
-            context.doubts.append(f"{fault}. Say what the numbers from 0 stand for with split_names.")
+        if 1 < len(values[at]) <= 3:
+            numbers = "Say what the numbers from 0 stand for with split_names."
+            names = "Call them train, validation and test, or give the column another heading."
+            context.doubts.append(f"{fault}. {numbers if all(map(str.isdigit, values[at])) else names}")
         else:
             context.notes.append(f"{fault}, and is not used.")
     return None, {}

@@ -14,7 +14,9 @@ UNLABELLED_FOLDERS = ("_unlabeled", "_unlabelled", "no_label")
 MANIFEST = "care-classes.json"  # In an export whose folders could not say everything.
 # Names that say only that a folder holds images, and those of the lots in which images are collected.
 IMAGE_FOLDER = re.compile(r"(jpeg|rgb|raw)?[ _-]?(images?|imgs?|photos?|pictures?|data)|jpe?g|png|rgb", re.IGNORECASE)
-_LOT = re.compile(r"(batch|part|shard|chunk|fold|folder|day|week|session|run|set|upload|images?)[ _-]?\d+", re.I)
+_LOT = re.compile(
+    r"(.*[ _-])?(batch|part|shard|chunk|fold(er)?|day|week|session|run|set|upload|images?)[ _-]?\d+", re.I
+)
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.\w+|parquet|npz)\Z", re.IGNORECASE)
 
 Parts = tuple[str, ...]
@@ -112,7 +114,11 @@ def _take_splits(tree: Tree, sizes: Counter[str], found: ClassFolders) -> tuple[
         if outside := {parts[0] for parts in tree.values() if parts and parts[0] not in tops}:
             found.notes.append(f"The images in {some(outside)} are left out, since they lie in no split's folder.")
         inside = {folder: parts for folder, parts in tree.items() if parts and parts[0] in tops}
-        return {one: tops[parts[0]] for one, parts in inside.items()}, {one: rest[1:] for one, rest in inside.items()}
+        rests = {top: _without_split(top) for top in tops}
+        # In cat_train and dog_test, the rest of the name is the class.
+        are_classes = len(set(rests.values())) > 1 and all(count > 1 for count in Counter(rests.values()).values())
+        own = {one: parts[1:] or (rests[parts[0]],) * are_classes for one, parts in inside.items()}
+        return {one: tops[parts[0]] for one, parts in inside.items()}, own
     inner = {
         folder: (at, split)
         for folder, parts in tree.items()
@@ -123,8 +129,12 @@ def _take_splits(tree: Tree, sizes: Counter[str], found: ClassFolders) -> tuple[
         return {}, tree
     found.has_splits = True
     found.notes.append(f"The splits are read from inner folders, such as {min(inner).removeprefix(found.root)!r}.")
-    rests = {folder: tree[folder][:at] + tree[folder][at + 1 :] for folder, (at, _) in inner.items()}
-    return {folder: split for folder, (_, split) in inner.items()}, tree | rests
+    others = {folder: tree[folder][:at] + tree[folder][at + 1 :] for folder, (at, _) in inner.items()}
+    return {folder: split for folder, (_, split) in inner.items()}, tree | others
+
+
+def _without_split(name: str) -> str:
+    return re.sub(rf"[ _.-]?(?<![a-z])({'|'.join(SPLIT_NAMES)})(?![a-z])", "", name, flags=re.I).strip(" _.-")
 
 
 def _top_splits(children: Mapping[str, set[str]]) -> dict[str, Split]:

@@ -9,7 +9,24 @@ from care_core.errors import InputError
 from care_core.schemas.resources import Split
 
 SUFFIXES = frozenset(
-    ["csv", "tsv", "tab", "txt", "lst", "list", "names", "cls", "json", "jsonl", "ndjson", "manifest", "xml", "xlsx"]
+    [
+        "csv",
+        "tsv",
+        "tab",
+        "txt",
+        "lst",
+        "list",
+        "names",
+        "cls",
+        "json",
+        "jsonl",
+        "ndjson",
+        "manifest",
+        "xml",
+        "xlsx",
+        "yaml",
+        "yml",
+    ]
 )
 _ACCENTED, _SIGN = "À-ÖØ-öø-ÿŠŒŽšœžŸ", "¤¦¨¬¯¸¹³¼½¾±¶§£¥ƒ†‡ˆ‰˜¿¡"  # noqa: RUF001
 _GARBLED = re.compile(

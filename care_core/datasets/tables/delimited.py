@@ -15,7 +15,7 @@ from care_core.datasets.tables.headings import SAMPLE_ROWS, Header, find_header
 from care_core.datasets.tables.labels_csv import escape, unescape
 from care_core.errors import InputError
 
-SUFFIXES = ("csv", "tsv", "tab", "txt", "")
+SUFFIXES = ("csv", "tsv", "tab", "txt", "lst", "")
 _DELIMITERS = ",;\t| "
 
 csv.field_size_limit(2**30)  # Masks and captions in other columns pass the default.

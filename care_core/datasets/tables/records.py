@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from care_core.datasets.images.decoding import without_suffix
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document, NotLabelsError
+from care_core.datasets.scanning.splits import only_split
 from care_core.datasets.tables import headings
 from care_core.datasets.tables.base import CONSENSUS, MAX_COLUMNS, Editor, Table
 from care_core.datasets.tables.delimited import lines
@@ -46,8 +48,13 @@ def _by_line(document: Document, codec: str) -> Iterator[tuple[int, Any]]:
             yield number, parse(line, f"line {number}")
 
 
+def _key(value: Any) -> str:
+    """For what a map from files holds for one."""
+    return "about" if isinstance(value, dict) else "label"
+
+
 def _whole(value: Any) -> list[tuple[int, Any]]:
-    items = [{"file": file, "label": label} for file, label in value.items()] if isinstance(value, dict) else value
+    items = [{"file": file, _key(own): own} for file, own in value.items()] if isinstance(value, dict) else value
     return list(enumerate(items, start=1))
 
 
@@ -55,7 +62,12 @@ def read(document: Document, context: Context) -> Table:
     head = document.head()
     by_line = not head.startswith(b"[") and bool(document.suffix != "json" or re.search(rb"}[ \t]*[\r\n]\s*{", head))
     # Other JSON, such as a large file of boxes, is not even parsed.
-    if not by_line and not re.match(rb'\[\s*{|{\s*"[^"]*"\s*:\s*+(?!\[\s*[{\[]|{)', head):
+    key = re.match(rb'{\s*"([^"]*)"', head)
+    first = key[1].decode(errors="replace") if key else ""
+    if not by_line and only_split(first) and (table := _by_split(load(document, context.text(document)[1]))):
+        return table
+    is_by_file = without_suffix(first) != first or context.names_image(first, document)
+    if not by_line and not is_by_file and not re.match(rb'\[\s*{|{\s*"[^"]*"\s*:\s*+(?!\[\s*[{\[]|{)', head):
         raise NotLabelsError("it is neither a list of records nor a map from files to labels")
     codec = context.text(document)[1]
     whole = [] if by_line else _whole(load(document, codec))
@@ -82,6 +94,15 @@ def read(document: Document, context: Context) -> Table:
         lambda: ((number, [_get(record, field) for field in fields]) for number, record in records()),
         form,
     )
+
+
+def _by_split(value: dict[str, Any]) -> Table | None:
+    """From each split to its files, each of which may be the first of a list."""
+    if not all(only_split(split) and isinstance(items, list) for split, items in value.items()):
+        return None
+    rows = [[item[0] if isinstance(item, list) and item else item, split] for split in value for item in value[split]]
+    is_of_files = all(isinstance(file, str) for file, _ in rows)
+    return Table(["file", "split"], lambda: enumerate(rows, start=1), file=0, labels=[]) if is_of_files else None
 
 
 def _fields(record: dict[str, Any], above: Field = ()) -> Iterator[Field]:
@@ -120,6 +141,8 @@ def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterato
     if form["by_line"]:
         yield from (dump(record) + b"\n" for record in edited(_by_line(document, form["codec"])))
     elif isinstance(value := load(document, form["codec"]), dict) and editor.consensus is None:
-        yield dump({record["file"]: record["label"] for record in edited(_whole(value))}, indent=1)
+        yield dump(
+            {record["file"]: record.get("about", record.get("label")) for record in edited(_whole(value))}, indent=1
+        )
     else:
         yield from dump_list(edited(_whole(value)))

@@ -44,6 +44,7 @@ BOTH = {"train/cat", "train/dog", "test/cat", "test/dog"}
         (["cat/train", "cat/test", "dog/Training", "dog/test"], BOTH),
         (["a_train/a_train/cat", "a_train/a_train/dog", "a_test/a_test/cat", "a_test/a_test/dog", "a_new/a_new"], BOTH),
         (["Final_Training/Images/cat", "Final_Training/Images/dog", "Final_Test/cat", "Final_Test/dog"], BOTH),
+        (["cat_train", "cat_test", "dog_train", "dog_test"], BOTH),
         (["train/cat", "train/dog", "test/unknown"], {"train/cat", "train/dog", "test/None"}),
         (["train/train", "train/cat"], {"train/train", "train/cat"}),
         (["batch1/cat", "batch1/dog", "batch2/cat", "batch2/dog"], {"train/cat", "train/dog"}),
@@ -77,6 +78,7 @@ UNEXPLAINED = {
     "info.csv": (table("file,species", lambda at, name: f"{name}.jpg,{PETS[at % 2]}"), "label_column"),
     "export.json": (json.dumps({"items": {"all": [{"n": f"{name}.jpg", "label": 1} for name in NAMES]}}), "format"),
     "gt.xml": ("<all>" + "".join(f'<i n="{name}.jpg"><class>a</class></i>' for name in NAMES) + "</all>", "format"),
+    "sets.yaml": ("train:\n" + "".join(f"  - {name}.jpg\n" for name in NAMES), "format=folders"),
     "labels.txt": ("cat\ndog\n" * 6, "format=folders"),
     "splits.csv": (table("key,part", lambda at, _: f"k{at},1"), "format=folders"),
     "train_list.mat": (b"MATLAB 5.0 MAT-file", "MATLAB"),
@@ -273,6 +275,7 @@ NESTED = {
     "b.jsonl": lambda rows: lines({"file": name, "labels": [{"name": pet, "by": "x"}]} for name, pet in rows),
     "c.csv": lambda rows: "file,label\n" + "".join(f"{name},{{'displayName': '{pet}'}}\n" for name, pet in rows),
     "d.csv": lambda rows: "ImageId,Found\n" + "".join(f"{name},{pet} 1 2 3 4 {pet} 5 6 7 8 \n" for name, pet in rows),
+    "map.json": lambda rows: json.dumps({f"{name}.jpg": {"label": pet, "size": 1} for name, pet in rows}),
     "export.json": lambda rows: json.dumps([in_taxonomy(*row) for row in rows]),
     "train.json": lambda rows: json.dumps(
         {
@@ -312,3 +315,62 @@ def test_stray_spellings_of_splits_and_labels():
     assert kinds(FLAT | rows("Test.", "cat.")) == kinds(FLAT | rows("\uff54est", "\uff43at")) == BOTH
     with pytest.raises(InputError, match="row 11 has the split 'tset'"):
         read(FLAT | rows("tset", "cat"))
+
+
+BY_CLASS = {f"{PETS[at % 2]}/{name}.jpg": PNG for at, name in enumerate(NAMES)}
+HELD_OUT = NAMES[8:]
+
+
+@pytest.mark.parametrize(
+    ("files", "options"),
+    [
+        ({"sets.txt": table("", lambda at, name: f"{name}.jpg {'test' if at > 7 else 'train'}")}, {}),
+        (
+            {"eval_partition.txt": table("", lambda at, name: f"{name}.jpg {int(at > 7)}")},
+            {"split_names": ["train", "test"]},
+        ),
+        ({"sets.json": json.dumps({"train": NAMES[:8], "test": [[f"{name}.jpg", 0] for name in HELD_OUT]})}, {}),
+        ({"test.csv": "file,label\n" + "".join(f"{name},{PETS[int(name) % 2]}\n" for name in HELD_OUT)}, {}),
+        (
+            {
+                "a.json": json.dumps(
+                    {f"{name}.jpg": {"part": "test" if name in HELD_OUT else "train"} for name in NAMES}
+                )
+            },
+            {},
+        ),
+    ],
+)
+def test_splits_in_a_file_beside_class_folders(files, options):
+    assert kinds(BY_CLASS | files, **options) == BOTH
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        (tree("scans_part_1", "scans_part_2"), "do not look like classes"),
+        (SITES | {path.replace("jpg", "txt"): PETS[at % 2] for at, path in enumerate(SITES)}, "seem to hold labels"),
+        (FLAT | {"a.json": json.dumps({"cat": [{"is": name} for name in FLAT]})}, "seems to hold labels"),
+        (BY_CLASS | dict.fromkeys(("train1.txt", "test2.txt"), "\n".join(NAMES)), "one partition"),
+        (
+            FLAT | {"t.csv": table("file,label,split", lambda at, name: f"{name},{at % 2},{'tr' if at else 'te'}")},
+            "not splits",
+        ),
+        (
+            FLAT | {"t.csv": table("file,tags", lambda at, name: f"{name},{['haze', 'clear road'][at % 2]}")},
+            "several labels",
+        ),
+        (
+            {f"{folder}/{name}": PNG for folder in ("scans", "notes/outlines") for name in FLAT}
+            | {"notes/t.csv": table("id,label", lambda at, name: f"{name},{PETS[at % 2]}")},
+            "fit two files",
+        ),
+    ],
+)
+def test_further_doubts(files, cause):
+    with pytest.raises(InputError, match=cause):
+        checked(files)
+
+
+def test_an_export_needs_no_option_that_its_dataset_needed():
+    assert kinds(Cleaned(tree("day1", "day2"), class_depth=1).export("folders")) == {"train/day1", "train/day2"}

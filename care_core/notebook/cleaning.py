@@ -70,7 +70,7 @@ def clean(
 
 def _remarks(dataset: DatasetInfo) -> list[str]:
     """What the reading did or left out."""
-    left_out = [*(skip for skip in dataset.skipped if not skip.used), *dataset.unmatched]
+    left_out: list[Any] = [*(skip for skip in dataset.skipped if not skip.used), *dataset.unmatched]
     such_as = [
         f"{len(left_out):,} files or rows were not used, such as {one.file!r}: {one.reason}." for one in left_out[:1]
     ]

@@ -11,7 +11,7 @@ from itertools import groupby
 from care_core.datasets.contents import Entry, Skipped, Unmatched, composed, storable
 from care_core.datasets.images.decoding import without_suffix
 from care_core.datasets.layout import class_names, file_names
-from care_core.datasets.layout.columns import IF_VOTES
+from care_core.datasets.layout.label_columns import IF_VOTES
 from care_core.datasets.layout.listing import NO_IMAGE, Line, Listing
 from care_core.datasets.scanning import class_folders
 from care_core.datasets.scanning.class_folders import MANIFEST, ClassFolders

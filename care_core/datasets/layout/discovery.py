@@ -10,14 +10,8 @@ from typing import Any, Protocol
 from care_core.datasets.contents import NOT_LABELS
 from care_core.datasets.layout import class_names, joins, webdataset
 from care_core.datasets.layout.class_names import WHOLE_NUMBER
-from care_core.datasets.layout.columns import (
-    column_named,
-    declared_labels,
-    find_columns,
-    guess_label,
-    settle_label,
-    settle_votes,
-)
+from care_core.datasets.layout.columns import column_named, find_columns
+from care_core.datasets.layout.label_columns import declared_labels, guess_label, settle_label, settle_votes
 from care_core.datasets.layout.listing import Listing
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import CORRECTED, DamagedError, Document, NotLabelsError, suffix_of

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from care_core.datasets.contents import Unmatched, storable
 from care_core.datasets.layout import class_names
-from care_core.datasets.layout.columns import IF_VOTES, Columns
+from care_core.datasets.layout.columns import Columns
+from care_core.datasets.layout.label_columns import IF_VOTES
 from care_core.datasets.layout.voters import annotator_of, count_in
 from care_core.datasets.scanning.class_folders import UNLABELLED_FOLDERS
 from care_core.datasets.scanning.context import Context

@@ -108,7 +108,9 @@ def _in_place_of_labels(context: Context, assignment: Assignment, images: Sequen
                 "Give a table with one class for each image."
             )
             break
-        if reason and (document.suffix not in ("json", "txt", "xml", "cls") or _OF_LABELS.search(document.name)):
+        if reason and (
+            document.suffix not in ("json", "txt", "xml", "yaml", "yml") or _OF_LABELS.search(document.name)
+        ):
             yield f"No labels were found, and {document.path!r} is {reason}."
     yield from (f"{skip.file!r} is {skip.reason}." for skip in context.scan.skipped if skip.reason == UNOPENED)
     if words := file_names.likely_labels(image.file for image in images):

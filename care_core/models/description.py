@@ -69,6 +69,6 @@ class Description(BaseModel):
             raise InputError(f"its metadata is damaged ({cause}). Download it again.") from None
 
     def metadata(self) -> dict[str, str]:
-        facts = self.model_dump(exclude={"tuning"}, exclude_defaults=True)
+        facts = self.model_dump(exclude={"tuning"} if self.bands else {"tuning", "bands"})
         plain = {"format": FORMAT, "format_version": str(VERSION), "tuning": self.tuning}
         return plain | {name: json.dumps(fact) for name, fact in facts.items()}

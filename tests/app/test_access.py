@@ -34,14 +34,16 @@ def test_every_route_with_no_key_and_with_another_owners(as_owner, make_site):
     }
     one.ok("POST", f"{job}/onnx")
     bodies = {"decisions": {"verdict": "drop", "positions": [1]}, "read": {}, "preview": {}, "tab": {"positions": [0]}}
-    walked = 0
+    file, walked = one.ok("POST", f"/v1/datasets/{dataset['id']}/files", files=batch)["id"], 0
     for template, methods in one.ok("GET", "/openapi.json")["paths"].items():
         resource = re.match(r"/v1/(\w+)/\{id}", template)
-        path = template.format(id=resource and ids[resource[1]], position=0, name="csv", step=step["id"], holder="tab")
+        path = template.format(
+            id=resource and ids[resource[1]], position=0, name="csv", step=step["id"], holder="tab", file=file
+        )
         for method in map(str.upper, methods):
             sent = (
                 {"files": batch}
-                if path.endswith(("versions", "predictions"))
+                if path.endswith(("versions", "predictions", "files"))
                 else {"files": {"table": ("t.csv", "file,label\nred-010.png,blue\n")}}
                 if path.endswith("import")
                 else {"json": bodies.get(path.split("/")[-1])}

@@ -53,7 +53,7 @@ PART = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\
     [
         ({"content": b"zip"}, 422, "curl -F"),
         ({"files": {"other": ("a", b"x")}}, 422, "one file"),
-        ({"files": [("file", ("a", b"x")), ("file", ("b", b"x"))]}, 422, "one file"),
+        ({"files": [("table", ("a", b"x")), ("table", ("b", b"x"))]}, 422, "one file"),
         ({"content": PART + b"cut short", "headers": FORM}, 422, "no whole file"),
         ({"content": b"nonsense", "headers": FORM}, 422, "curl -F"),
         ({"files": {"file": ("a", bytes(20_000))}}, 413, "CARE_MAX_DATASET_BYTES"),

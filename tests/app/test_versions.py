@@ -57,7 +57,8 @@ def test_a_version_is_read_as_its_parent_was(site):
     assert classes(site.read(numbered(range(4, 8)), route(first))) == {"cat": 4, "dog": 4}
 
     nested = site.read(
-        {f"{pet}/{year}/x.png": picture(seed=[len(pet), year]) for pet in ("cat", "bird") for year in (1, 2)}
+        {f"{pet}/{year}/x.png": picture(seed=[len(pet), year]) for pet in ("cat", "bird") for year in (1, 2)},
+        data={"class_depth": 1},
     )
     assert classes(site.read({"cat/2024/x.png": picture(seed=9)}, route(nested))) == {"cat": 3, "bird": 2}
 

@@ -91,6 +91,11 @@ def check_exports(site, job, rows, moved):
                 assert {row["file"]: row["label"] or "" for row in records(name, data)} == wanted, name
             elif name == "table":
                 assert {PurePosixPath(row["file"]).name: row["label"] for row in records("csv", data)} == kept
+            elif name.startswith("wanted"):
+                listed = records("csv", data) if name == "wanted" else (task["data"] for task in json.loads(data))
+                open_rows = (file for file in files if not rows[file]["decision"] and rows[file]["action"] != "drop")
+                doubtful = {file for file in open_rows if float(rows[file]["confidence"]) <= 0.99}
+                assert {row["file"] for row in listed} == doubtful
             elif name == "label-studio":
                 assert len(json.loads(data)) == len(kept)
             elif any(kept.values()):

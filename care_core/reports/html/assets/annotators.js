@@ -31,9 +31,13 @@ export const annotatorRanking = (annotators, source) =>
       columns: [
         {
           title: "Annotator",
-          cell: ({ name, guesses }) => [
+          cell: ({ name, guesses, confusions }) => [
             source.link({ annotator: name }, named(name)),
             guesses && h("span.tag.error", "Guesses"),
+            h(
+              "ul",
+              confusions.map((one) => confusion(source, name, one)),
+            ),
           ],
         },
         { title: "Labels", kind: "number", by: (row) => row.labels, cell: (row) => number(row.labels) },
@@ -41,14 +45,6 @@ export const annotatorRanking = (annotators, source) =>
           title: "Accuracy",
           by: (row) => row.accuracy,
           cell: ({ accuracy, range }) => [meter(accuracy, percent(accuracy)), h("p.muted", percentRange(range))],
-        },
-        {
-          title: "Typical confusions",
-          cell: ({ name, confusions }) =>
-            h(
-              "ul",
-              confusions.map((one) => confusion(source, name, one)),
-            ),
         },
       ],
     }),

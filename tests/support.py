@@ -32,3 +32,14 @@ def drain(store):
         for row in waiting:
             if lease := work.claim(store.owned_by(row.owner), model, row.id):
                 pipeline.run(lease)
+
+
+def annotations(items, labels):
+    """One unverified label for each image."""
+    import torch
+
+    from care_core.cleaning.calibrated.noise.annotations import Annotations
+    from care_core.cleaning.problem import Problem
+
+    items, rows = torch.as_tensor(items).unique(return_inverse=True)[1], torch.arange(len(items))
+    return Annotations.of(Problem([], [], torch.as_tensor(labels), rows >= 0, rows < 0, groups=items, items=items))

@@ -5,12 +5,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from care_core.cleaning.calibrated.noise.annotations import Annotations
 from care_core.tensors import matrices
-
-
-def annotations(items, labels):
-    return Annotations.of(torch.tensor(items), torch.tensor(labels), torch.zeros(len(items), dtype=torch.bool))
+from tests.support import annotations
 
 
 def likelihood(labels, chances, copying):

@@ -7,8 +7,8 @@ from torch.nn.functional import one_hot
 from care_core.cleaning.calibrated.grid import score_grid
 from care_core.cleaning.calibrated.hypothesis import pooled
 from care_core.cleaning.calibrated.noise import patterns
-from care_core.cleaning.calibrated.noise.annotations import Annotations
 from care_core.cleaning.calibrated.noise.model import Noise
+from tests import support
 
 
 @settings(max_examples=25)
@@ -16,7 +16,7 @@ from care_core.cleaning.calibrated.noise.model import Noise
 def test_a_cell_of_the_grid_holds_what_its_reading_gives(seed, item_count, copying, cell):
     random = torch.Generator().manual_seed(seed)
     items, labels = (torch.randint(most, (40,), generator=random) for most in (item_count, 4))
-    annotations = Annotations.of(items, labels, torch.zeros(40, dtype=torch.bool))
+    annotations = support.annotations(items, labels)
     scores, weights = torch.randn(2, 40, 4, generator=random), torch.tensor([1.0, 0.5])
     pattern = torch.rand(4, 4, generator=random).fill_diagonal_(0)
     log_p, annotations = annotations.pool(pooled(weights, scores))
@@ -34,6 +34,6 @@ def test_a_cell_of_the_grid_holds_what_its_reading_gives(seed, item_count, copyi
 @pytest.mark.parametrize("pattern", [patterns.scatter, patterns.flips, patterns.confusions])
 def test_a_very_sharp_consensus_gives_finite_odds(pattern):
     seen, rows = torch.arange(30) % 3, torch.arange(30)
-    log_p, annotations = (1e4 * one_hot(seen)).log_softmax(1), Annotations.of(rows, rows // 10, rows < 0)
+    log_p, annotations = (1e4 * one_hot(seen)).log_softmax(1), support.annotations(rows, rows // 10)
     noise = pattern(log_p, annotations, log_p.exp())(0.2)
     assert noise.chances(log_p, annotations).isfinite().all()

@@ -4,9 +4,9 @@ from itertools import product
 import pytest
 
 from care_core.errors import InputError
-from care_core.schemas.config import PAPER, JobOptions
+from care_core.schemas.config import PAPER, SUPPLIED_FILES, JobOptions
 from care_core.service.datasets import datasets
-from care_core.service.db.tables import Dataset
+from care_core.service.db.tables import Dataset, Upload
 from care_core.service.jobs import jobs
 
 # The options that imply others or are implied, with every value that matters to that.
@@ -42,18 +42,21 @@ OTHERS = {
     "verified": ["a"],
     "groups": {"g": ["a"]},
 }
+FILES = dict.fromkeys(SUPPLIED_FILES, "file1")
 
 
 @pytest.fixture
 def again(store):
     store.settings.webhook_hosts, store.settings.webhook_secret = ["localhost:1"], "no job of these is ever run"
     dataset = datasets.create(store, Dataset(name="a", status="succeeded"))
+    with store.db.write() as session:
+        session.add(Upload(id="file1", name="own.npz", dataset_id=dataset.id))
     return lambda config, **changes: jobs.changed_options(store, jobs.create(store, dataset.id, config).id, changes)[1]
 
 
 def test_a_repeat_resolves_to_the_same_options(again):
-    assert LINKED.keys() | OTHERS.keys() == JobOptions.model_fields.keys()
-    configs = [JobOptions(recipe="paper", **OTHERS)]
+    assert LINKED.keys() | OTHERS.keys() | FILES.keys() == JobOptions.model_fields.keys()
+    configs = [JobOptions(recipe="paper", **OTHERS), JobOptions(**FILES)]
     for values in product(*([None, *values] for values in LINKED.values())):
         with suppress(InputError):
             configs.append(JobOptions.checked(**{k: v for k, v in zip(LINKED, values, strict=True) if v is not None}))

@@ -121,7 +121,9 @@ class Assignment:
         """The images that the dataset consists of. A backup beside class folders is no part of it."""
         context, containers = self.context, self.context.scan.containers
         loose = list(context.loose_images())
-        if masks := {path for path in loose if path in context.masks and path not in self.lines}:
+        masks = {path for path in loose if path in context.masks and path not in self.lines}
+        # An export's folders are all classes, whatever their names.
+        if masks and all(document.name != MANIFEST for document in context.scan.documents.values()):
             self.skipped += [Skipped(path, "a mask of another image") for path in masks]
             context.notes.append(f"{len(masks):,} images are left out as masks, such as {min(masks)!r}.")
             loose = [path for path in loose if path not in masks]

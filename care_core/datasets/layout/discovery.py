@@ -13,6 +13,7 @@ from care_core.datasets.layout.class_names import WHOLE_NUMBER
 from care_core.datasets.layout.columns import column_named, find_columns
 from care_core.datasets.layout.label_columns import declared_labels, guess_label, settle_label, settle_votes
 from care_core.datasets.layout.listing import Listing
+from care_core.datasets.scanning.class_folders import MANIFEST
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import CORRECTED, DamagedError, Document, NotLabelsError, suffix_of
 from care_core.datasets.tables.base import Editor, Table
@@ -124,7 +125,7 @@ def _found(context: Context, readers: Readers) -> Iterator[Listing]:
         name = documents[path].name
         if CORRECTED in name and name.replace(CORRECTED, ".") in originals:
             context.reasons[path] = "the results of an earlier cleaning"
-        else:
+        elif name != MANIFEST:  # It names folders, some of which may be called like images.
             yield from _recognised(context, readers, documents[path])
 
 

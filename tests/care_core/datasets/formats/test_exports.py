@@ -125,6 +125,13 @@ def test_exports_import_again_to_the_same_labels(name, images):
     assert by_content(read(data).images) == by_content(cleaned.rows)
 
 
+def test_exported_classes_that_are_named_like_images_or_masks_stay_classes():
+    files = pictures(*(f"{at}/a.png" for at in range(len(AWKWARD))))
+    table = "file,label\n" + "".join(f"{file},x\n" for file in files)
+    cleaned = Cleaned(files | {"t.csv": table}, dict(zip(files, AWKWARD, strict=True)))
+    assert by_content(read(cleaned.export("folders")).images) == by_content(cleaned.rows)
+
+
 def test_xml_cannot_hold_every_label():
     with pytest.raises(ConflictError, match="class_map"):
         Cleaned(FOLDERS, {"train/dog/1.png": "a\x01"}).file("cvat")

@@ -19,6 +19,13 @@ def chunks(rows: Tensor, width: int) -> tuple[Tensor, ...]:
     return torch.split(rows, max(256, CHUNK_CELLS // width))
 
 
+def whole_chunks(groups: Tensor, width: int) -> list[slice]:
+    """Ranges of the sorted `groups`, about as long as `chunks`, that split no group."""
+    firsts = torch.stack([part[0] for part in chunks(groups, width)]).unique()
+    starts = torch.searchsorted(groups, firsts).tolist()
+    return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], None], strict=True)]
+
+
 def evenly(rows: Tensor, width: int, cells: int = CHUNK_CELLS) -> Tensor:
     """As many of the rows as fit in so many cells, and all of them if they do."""
     count = max(256, cells // width)

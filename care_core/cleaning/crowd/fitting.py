@@ -14,7 +14,7 @@ from torch import Tensor
 
 from care_core.cleaning.crowd.team import Team
 from care_core.cleaning.crowd.votes import Crowd
-from care_core.tensors.matrices import LazyMatrix, Sparse, add_rows, chunks
+from care_core.tensors.matrices import LazyMatrix, Sparse, add_rows, chunks, whole_chunks
 
 STEPS = 4
 ODD = 0.1  # The share of annotators that guesses, or has a habit, before any label is seen.
@@ -103,10 +103,8 @@ class TeamFit:
     def _batches(self) -> Iterator[Tensor]:
         """The votes on whole images."""
         rows = self._votes.rows
-        firsts = torch.stack([part[0] for part in chunks(rows, self._classes)]).unique()
-        yield from torch.arange(len(rows), device=rows.device).tensor_split(
-            torch.searchsorted(rows, firsts[1:]).tolist()
-        )
+        positions = torch.arange(len(rows), device=rows.device)
+        return (positions[part] for part in whole_chunks(rows, self._classes))
 
     def _with_skills(self, judged: _Judged) -> Team:
         errors, guessing = (

@@ -15,7 +15,7 @@ from torch.nn.functional import pad
 from care_core.cleaning.crowd.team import Habits, Team
 from care_core.cleaning.crowd.votes import ANONYMOUS
 from care_core.cleaning.problem import UNLABELLED, Problem
-from care_core.tensors.matrices import add_rows, chunks, ranks_within
+from care_core.tensors.matrices import add_rows, ranks_within, whole_chunks
 
 MOST_VOTES = 12  # On one image. People err alike, so further ones add little but time.
 
@@ -56,10 +56,7 @@ class Annotations:
 
     def batches(self, width: int) -> Iterator[Self]:
         """Whole items, about as many as fit in a chunk of a table of that width."""
-        firsts = torch.stack([part[0] for part in chunks(self.items, width)]).unique()
-        starts = torch.searchsorted(self.items, firsts).tolist()
-        for start, stop in zip(starts, [*starts[1:], None], strict=True):
-            yield self.only(slice(start, stop))
+        return map(self.only, whole_chunks(self.items, width))
 
     @cached_property
     def sizes(self) -> Tensor:

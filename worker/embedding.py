@@ -17,7 +17,6 @@ from care_core.encoders.base import Encoder, Vectors
 from care_core.encoders.devices import Compute, one_thread_each
 from care_core.encoders.loading import load_encoder
 from care_core.parallel import ordered_map
-from care_core.service.datasets.images import ImageReader, Stored
 from care_core.service.db.database import Database
 from care_core.service.storage import features
 
@@ -42,10 +41,6 @@ class Maker:
 
     def missing(self, cache: Database, digests: Sequence[bytes]) -> set[bytes]:
         return set(digests).difference(features.known(cache, self.key, digests))
-
-
-def pictures(reader: ImageReader, images: Sequence[Stored]) -> Callable[[int], Picture]:
-    return lambda position: Picture(reader(images[position]), reader.bands)
 
 
 def fill(

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import multiprocessing
 import os
+import sys
 import threading
 from importlib import import_module
 from typing import Any
@@ -92,7 +93,8 @@ def main(settings: Settings, kind: str, work_id: str, token: str) -> int:
 def attempt(settings: Settings, *arguments: str) -> None:
     """Takes this process over, and ends it."""
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    os.nice(NICENESS)
+    if sys.platform != "win32":
+        os.nice(NICENESS)
     lift_pillows_limit()
     os._exit(main(settings, *arguments))  # All is committed, and unloading torch takes a second.
 

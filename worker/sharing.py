@@ -7,7 +7,8 @@ from care_core.parallel import cores
 from care_core.service.datasets.images import ImageReader
 from care_core.service.queue import shards
 from care_core.service.storage.store import Store
-from worker.embedding import Maker, fill, pictures
+from worker.embedding import Maker, fill
+from worker.pictures import pictures
 
 MOST_BATCHES = 4  # In a shard, for each core.
 

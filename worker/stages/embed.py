@@ -14,11 +14,11 @@ from worker.embedding import (
     embed_classes,
     fill,
     load_for_embedding,
-    pictures,
     prompt_digests,
     statistics_maker,
     vectors,
 )
+from worker.pictures import pictures
 from worker.sharing import embed_shards
 from worker.stages.state import JobState
 

@@ -13,7 +13,8 @@ from care_core.service.db.tables import Dataset, Prediction
 from care_core.service.models import predictions
 from care_core.service.queue import work
 from care_core.service.storage.store import find
-from worker.embedding import fill, image_maker, pictures, vectors
+from worker.embedding import fill, image_maker, vectors
+from worker.pictures import pictures
 from worker.runtime.progress import Reporter
 from worker.stored_model import stored_weights
 

@@ -7,7 +7,7 @@ from care_core.audit import checks
 from care_core.cleaning import experts
 from care_core.datasets import formats
 from care_core.datasets.formats import results
-from care_core.schemas.formats import FORMATS
+from care_core.schemas.formats import FORMATS, OF_BOXES_ALONE
 
 ROOT = Path(__file__).parents[1]
 
@@ -30,4 +30,4 @@ def test_every_expert_check_and_format_is_listed():
     assert modules(checks) == set(checks.KINDS)
     assert modules(formats) | modules(results) == {
         one.name.replace("-", "_") for one in FORMATS if one.export or one.told_by == "file"
-    }
+    } - set(OF_BOXES_ALONE)

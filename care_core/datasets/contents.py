@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from care_core.datasets.images.box import Box
 from care_core.datasets.limits import Limits
+from care_core.datasets.tag_sets import tags_in
 from care_core.datasets.votes import Votes
 from care_core.errors import InputError, LimitError, some
 from care_core.schemas.reading import Change
-from care_core.schemas.resources import SPLITS, ClassCount, Split
+from care_core.schemas.resources import SPLITS, ClassCount, Split, Task
 
 UNREAD = "which CARE does not read"
 MOST_DOUBTS = 3  # In one message.
@@ -19,17 +21,30 @@ NOT_LABELS = "not an image, and not labels"
 
 
 class Entry(NamedTuple):
-    """A usable image. Its bytes lie at `offset` in the pack, or in the user's own folder where that is -1."""
+    """An item: a usable image, or a box in one.
+
+    The image's bytes lie at `offset` in the pack, or in the user's own folder where that is -1.
+    """
 
     file: str
     split: Split
-    label: str | None
-    digest: bytes
+    label: str | None  # With tags, all of them, as `tag_sets` describes.
+    digest: bytes  # Of the file, or the box's.
     offset: int
     size: int
     verified: bool = False
     group: str | None = None
     votes: Votes = ()  # Where it has several labels, or it is known who gave its one. `label` is their majority.
+    box: Box | None = None
+
+    @property
+    def image_digest(self) -> bytes:
+        return self.box.image_digest if self.box else self.digest
+
+    @property
+    def name(self) -> str:
+        """What options and tables call it."""
+        return f"{self.file}#{self.box.id}" if self.box else self.file
 
 
 class Skipped(NamedTuple):
@@ -54,6 +69,7 @@ class Earlier:
     packed: int = 0  # Offsets go on from here.
     names: Mapping[int, str] = field(default_factory=dict)  # The class of each number in its tables.
     change: Change = field(default_factory=Change)
+    task: Task | None = None
 
     @property
     def stands_in(self) -> bool:
@@ -62,7 +78,7 @@ class Earlier:
 
     @cached_property
     def classes(self) -> set[str]:
-        return {item.label for item in self.items if item.label}
+        return {name for label in {item.label for item in self.items} for name in classes_in(label, self.task)}
 
 
 @dataclass(frozen=True)
@@ -77,6 +93,7 @@ class Contents:
     tables: list[dict[str, Any]]  # The user's own, kept in the pack to be handed back.
     documents: list[dict[str, Any]] = field(default_factory=list)  # Its other label files, for reading it again.
     doubts: list[str] = field(default_factory=list)  # What looks like labels or splits, and was not read.
+    task: Task = "images"
 
     def without_lone_class(self) -> Contents:
         """The one folder in which all the images lie is no class."""
@@ -120,12 +137,18 @@ class Contents:
         return f"{len(self.skipped)} files were skipped, such as {example!r}: {reason}"
 
 
-def count_classes(images: Sequence[Entry], first: Sequence[str] = ()) -> list[ClassCount]:
+def classes_in(label: str | None, task: Task | None) -> list[str]:
+    return tags_in(label) if task == "tags" else [label] if label else []
+
+
+def count_classes(images: Sequence[Entry], first: Sequence[str] = (), task: Task = "images") -> list[ClassCount]:
     """In the order of `first`, and then by name."""
-    counts = Counter((image.label, image.split) for image in images)
+    counts = Counter[tuple[str, Split]]()
+    for (label, split), count in Counter((image.label, image.split) for image in images).items():
+        counts.update({(name, split): count for name in classes_in(label, task)})
     outvoted = {vote.label for image in images for vote in image.votes}
     classes = []
-    for name in [*first, *sorted(({label for label, _ in counts if label} | outvoted) - set(first))]:
+    for name in [*first, *sorted(({label for label, _ in counts} | outvoted) - set(first))]:
         splits = {split: counts[name, split] for split in SPLITS if counts[name, split]}
         classes.append(ClassCount(name=name, count=sum(splits.values()), splits=splits))
     return classes

@@ -163,7 +163,7 @@ def opened(
 
         def read(image: Entry) -> bytes:
             if image.offset < 0:
-                return read_in_place(paths[0] / contents.root, image.file, image.digest)
+                return read_in_place(paths[0] / contents.root, image.file, image.image_digest)
             return reading_at(pack)(image.offset, image.size)
 
         yield contents, read

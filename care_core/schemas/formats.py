@@ -2,6 +2,9 @@
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from care_core.errors import ConflictError
+from care_core.schemas.resources import Task
+
 
 class Format(NamedTuple):
     """Its code is the module of its name in `datasets/formats`."""
@@ -23,7 +26,9 @@ FORMATS = (
     Format("label-studio", "file", "label-studio.json", "Label Studio", "Tasks to import."),
     Format("fiftyone", "file", "fiftyone.zip", "FiftyOne", "A classification dataset."),
     Format("mturk", "file"),
-    Format("coco", "file"),
+    Format("coco", "file", "coco.json", "COCO", "The boxes, with their classes corrected."),
+    Format("yolo", "file", "yolo.zip", "YOLO", "The images and their boxes, with the classes corrected."),
+    Format("voc", "file", "voc.zip", "Pascal VOC", "The boxes, with their classes corrected."),
     Format("cvat", "file", "cvat.zip", "CVAT", "Annotations to import."),
     Format("imagefolder", "file", "imagefolder.zip", "Hugging Face imagefolder", "The images with their metadata."),
     Format("lists", "file"),
@@ -36,6 +41,23 @@ FORMATS = (
     Format("wanted-tasks", None, "wanted-tasks.json", "Images to label next, for Label Studio", "The same, as tasks."),
 )
 EXPORT_FILES = {one.name: one.export for one in FORMATS if one.export}
+OF_BOXES_ALONE = ("yolo", "voc")
+OF_ROWS = ("parquet", "csv", "jsonl", "probabilities", "wanted")  # One writer serves every task.
+# Those of boxes and tags are in `datasets/TASK/formats`, unless they are `OF_ROWS`.
+EXPORTS: dict[Task, tuple[str, ...]] = {
+    "images": tuple(name for name in EXPORT_FILES if name not in ("coco", *OF_BOXES_ALONE)),
+    "boxes": ("coco", "yolo", "voc", "cvat", "label-studio", "table", *OF_ROWS),
+    "tags": ("table", "label-studio", "cvat", "imagefolder", *OF_ROWS),
+}
+_HOLDS: dict[Task, str] = {"images": "one class for each image", "boxes": "boxes", "tags": "tags"}
+
+
+def check_export(name: str, task: Task) -> None:
+    if name not in EXPORTS[task]:
+        raise ConflictError(
+            f"The dataset has {_HOLDS[task]}, which the export {name} does not hold. Use {', '.join(EXPORTS[task])}."
+        )
+
 
 if TYPE_CHECKING:
     Layout = str

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
 from care_core.schemas.formats import Layout
 from care_core.schemas.options import Options
-from care_core.schemas.resources import Split
+from care_core.schemas.resources import Split, Task
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
 FileName = Annotated[str, StringConstraints(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
@@ -37,6 +37,9 @@ class ReadOptions(Options):
     """Each settles something that a dataset may leave ambiguous. They are form fields, keywords and flags."""
 
     format: Layout | None = Field(None, description="The layout, where more than one fits.")
+    task: Task | None = Field(
+        None, description="What is labelled, where that is open: images with one class each, boxes, or tags."
+    )
     file_column: Name | None = Field(None, description="The table's column that names the image.")
     label_column: Name | None = Field(None, description="The table's column that holds the label.")
     split_column: Name | None = Field(None, description="The table's column that names the split.")
@@ -44,8 +47,18 @@ class ReadOptions(Options):
     group_column: Name | None = Field(None, description="The table's column that names each image's group.")
     annotator_column: Name | None = Field(None, description="The table's column that says who gave each label.")
     annotator_columns: list[Name] = Field([], description="The table's columns that each hold one annotator's labels.")
-    several_labels: Literal["votes"] | None = Field(
+    several_labels: Literal["votes", "tags"] | None = Field(
         None, description="What an image's several labels are, where the table does not show it."
+    )
+    tag_separator: Annotated[str, StringConstraints(min_length=1, max_length=10, pattern=r"^[^\x00]*$")] | None = Field(
+        None, description="What parts the tags in a cell, such as a comma. Write space for a space, or none."
+    )
+    box_columns: list[Name] = Field([], description="The table's four columns with a box's coordinates, or the one.")
+    box_format: Literal["xyxy", "xywh", "cxcywh", "yxyx"] | None = Field(
+        None, description="What a table's four numbers are: two corners, a corner and a size, or the centre and a size."
+    )
+    box_units: Literal["pixels", "fractions", "percent"] | None = Field(
+        None, description="Whether a table's coordinates are pixels, or parts of the image's width and height."
     )
     class_names: list[Name] = Field([], description="The names of the classes 0, 1, 2 and so on.")
     split_names: list[Split] = Field([], description="The splits that 0, 1, 2 and so on stand for in the split column.")
@@ -69,7 +82,7 @@ class ReadAgain(ReadOptions):
 
     table_upload: Name | None = Field(None, description="The id of a finished upload that holds a label table.")
 
-    @field_validator("annotator_columns", "class_names", "split_names", "bands", mode="before")
+    @field_validator("annotator_columns", "box_columns", "class_names", "split_names", "bands", mode="before")
     @classmethod
     def _removed(cls, names: object) -> object:
         return [] if names is None else names

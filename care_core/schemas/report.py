@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from care_core.schemas.resources import RESULT_FILES, Action, SkippedFile, UnmatchedRow
+from care_core.schemas.resources import RESULT_FILES, Action, SkippedFile, Task, UnmatchedRow
 
 CONFUSED_PAIRS = 200  # The most that are listed.
 
@@ -14,6 +14,16 @@ class ClassReport(BaseModel):
     count_before: int
     count_after: int
     estimated_noise_rate: float = Field(description="The share of the training images given this label that is wrong.")
+
+
+class TagReport(BaseModel):
+    """Of the training images."""
+
+    name: str
+    added: int
+    removed: int
+    missing_rate: float = Field(description="Of the images that truly have the tag, the share that lacked it.")
+    false_rate: float = Field(description="Of the images that were given the tag, the share that does not have it.")
 
 
 class ConfusedPair(BaseModel):
@@ -91,6 +101,7 @@ class Comparison(BaseModel):
 
 class Report(BaseModel):
     format_version: int = 1
+    task: Task = Field("images", description="With boxes, every count of images is one of boxes.")
     estimated_noise_rate: float = Field(description="The share of the given training labels that is wrong, 0 to 1.")
     estimated_remaining_noise_rate: float = Field(description="The same for the labels returned.")
     estimated_noise_range: tuple[float, float] | None = Field(
@@ -111,6 +122,7 @@ class Report(BaseModel):
     actions: dict[Action, int]
     sure_confidence: float = Field(description="Rows with less confidence than this are marked for review.")
     classes: list[ClassReport]
+    tags: list[TagReport] = Field([], description="In a dataset of tags, one for each of `classes`.")
     confused_pairs: list[ConfusedPair]
     confused_pair_count: int = Field(0, description="All the pairs, of which the commonest are listed.")
     annotators: list[Annotator] = Field([], description="Where it is known who gave the labels. The best come first.")

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Split = Literal["train", "validation", "test"]
+# What gets a label, and how many: each image one class, each box one class, or each image any number of tags.
+Task = Literal["images", "boxes", "tags"]
 Action = Literal["keep", "relabel", "review", "drop"]
 
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
@@ -89,7 +91,8 @@ class UnmatchedRow(BaseModel):
 
 class DatasetSummary(WorkInfo):
     name: str
-    images: int = Field(description="Usable images, labelled or not.")
+    images: int = Field(description="Usable images, labelled or not. In a dataset of boxes, the boxes.")
+    task: Task = Field("images", description="images: each has one class. boxes: each box has. tags: any number.")
     layout: str | None = None
     version: int = 1
     parent_id: str | None = Field(None, description="The version before this one.")
@@ -109,6 +112,7 @@ class DatasetInfo(DatasetSummary):
     skipped: list[SkippedFile]
     unmatched: list[UnmatchedRow] = []
     notes: list[str] = Field([], description="What the reader did that is worth knowing, such as merging spellings.")
+    exports: list[str] = Field([], description="The exports that its jobs have.")
     has_table: bool = Field(False, description="Whether the export `table` is available.")
     estimated_seconds: float | None = Field(None, description="About how long a first job with the defaults takes.")
     options: dict[str, Any] = Field({}, description="The reading options that it was read with.")

@@ -49,6 +49,26 @@ class Annotation(BaseModel):
     annotator: str | None
 
 
+class BoxInfo(BaseModel):
+    """In pixels of the upright image, from its top left corner."""
+
+    id: str
+    x: float
+    y: float
+    width: float
+    height: float
+    image_width: int
+    image_height: int
+
+
+class TagInfo(BaseModel):
+    name: str
+    given: bool
+    chosen: bool = Field(description="It is in `label`: by the person's decision, else by the method's.")
+    suggested: bool
+    probability: float = Field(description="That the image has it.")
+
+
 class Neighbour(BaseModel):
     position: int
     file: str
@@ -65,6 +85,12 @@ class ImageFinding(BaseModel):
 class ReviewItem(BaseModel):
     position: int = Field(description="Names the image in decisions, and in `GET /v1/datasets/{id}/images/{position}`.")
     file: str
+    box: BoxInfo | None = Field(None, description="In a dataset of boxes.")
+    tags: list[TagInfo] | None = Field(
+        None,
+        description="In a dataset of tags: the given and the chosen ones, and the likeliest others. Each of the three "
+        "labels is then a JSON list of tags.",
+    )
     split: Split
     given_label: str | None = Field(description="After the job's `class_map`.")
     label: str | None = Field(description="The label to use: the person's, else the method's.")
@@ -123,6 +149,9 @@ class DecisionRequest(Options):
         description="accept: the suggested label. reject: the given one. label: another class. drop: leave it out."
     )
     label: Name | None = Field(None, description="The class, for the verdict `label`.")
+    tags: list[Name] | None = Field(
+        None, max_length=10_000, description="In a dataset of tags, all that the images have, in place of `label`."
+    )
     positions: list[Position] | None = Field(None, min_length=1, max_length=10_000, description="The images.")
     files: list[FileName] | None = Field(None, min_length=1, max_length=10_000, description="Or their `file`s.")
     selection: Selection | None = Field(None, description="Or every image that matches.")
@@ -143,8 +172,8 @@ class DecisionRequest(Options):
             raise ValueError("an answer to the spot check names its images")
         if self.seen is not None and len(self.seen) != len(self.positions or ()):
             raise ValueError("seen needs a value for each of positions")
-        if (self.label is None) == (self.verdict == "label"):
-            raise ValueError("the verdict label takes a label, and no other does")
+        if (self.label is not None) + (self.tags is not None) != (self.verdict == "label"):
+            raise ValueError("the verdict label takes a label or tags, and no other does")
         return self
 
 

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.harness.samples import colour_files, true_colour, write_files
 from care_core.cli.main import main
 from care_core.schemas.config import JobConfig
-from care_core.schemas.formats import EXPORT_FILES
+from care_core.schemas.formats import EXPORTS
 from care_core.service.db.tables import Dataset, Job, now
 from care_core.service.queue import estimate
 from tests.care_core.datasets.support import PNG, hugging_face, labels, pictures, read, unzipped
@@ -23,7 +23,7 @@ def test_a_table_goes_in_and_comes_back_corrected(site):
     job = site.clean(dataset := site.read(IMAGES, more={"table": ("mine.csv", table(GIVEN.get))}))
     assert dataset["layout"] == "table"
     assert site.get(f"{job}/exports/table").text == table(true_colour)
-    for name in EXPORT_FILES:
+    for name in EXPORTS["images"]:
         whole = site.get(f"{job}/exports/{name}").raise_for_status().content
         if whole.startswith(b"PK") and name != "probabilities":
             assert all(label == true_colour(file) for file, label in labels(read(whole)).items())

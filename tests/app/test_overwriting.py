@@ -6,7 +6,7 @@ from benchmarks.harness.samples import colour_files, write_files, zipped
 from care_core.cli.main import main
 from care_core.client import Client
 from care_core.errors import InputError
-from care_core.schemas.formats import EXPORT_FILES
+from care_core.schemas.formats import EXPORTS
 
 MINE = b"file,label\na.png,cat\n"
 
@@ -54,7 +54,7 @@ def test_the_client(site, job_id, tmp_path):
 
 
 def test_downloads_without_a_record_are_told_by_their_content(site, job_id, tmp_path):
-    exports = [f"exports/{name}" for name in EXPORT_FILES if name != "table"]
+    exports = [f"exports/{name}" for name in EXPORTS["images"] if name != "table"]
     for number, route in enumerate(["labels.csv", "report.json", "report.html", "adapter.safetensors", *exports]):
         (path := tmp_path / str(number)).write_bytes(site.get(f"/v1/jobs/{job_id}/{route}").content)
         assert Client().save(job_id, "report.json", path).read_bytes().startswith(b'{\n  "format_version"')

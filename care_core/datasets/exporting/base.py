@@ -8,7 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from care_core.datasets.exporting.stored_tables import StoredTable
-from care_core.datasets.tables.rows import COLUMNS, VOTE_COLUMNS, Row
+from care_core.datasets.tables.rows import COLUMNS, FURTHER, VOTES, Further, Row
+from care_core.schemas.resources import Task
+
+
+class Stored(Protocol):
+    """Where an image's file lies."""
+
+    @property
+    def file(self) -> str: ...
+    @property
+    def image_digest(self) -> bytes: ...
+    @property
+    def offset(self) -> int: ...
+    @property
+    def size(self) -> int: ...
 
 
 class Results(Protocol):
@@ -18,9 +32,13 @@ class Results(Protocol):
     @property
     def has_votes(self) -> bool: ...
 
+    @property
+    def task(self) -> Task: ...
+
     def pages(self) -> Iterator[list[Row]]: ...
 
-    def image(self, row: Row) -> bytes: ...
+    def image(self, row: Stored) -> bytes:
+        """The whole file, also for a box."""
 
     def read_pack(self, offset: int, size: int) -> bytes: ...
 
@@ -48,12 +66,17 @@ class Export:
         return (list(filter(self.wants, page)) for page in self.results.pages())
 
     @property
+    def _further(self) -> Further:
+        return VOTES if self.results.has_votes else FURTHER[self.results.task]
+
+    @property
     def columns(self) -> tuple[str, ...]:
-        return COLUMNS + VOTE_COLUMNS * self.results.has_votes
+        return COLUMNS + self._further.columns
 
     def cells(self) -> Iterator[list[tuple[object, ...]]]:
         """Pages of rows under `columns`."""
-        return ([row.cells(self.results.has_votes) for row in page] for page in self.pages())
+        further = self._further.cells
+        return ([row[: len(COLUMNS)] + further(row) for row in page] for page in self.pages())
 
     def kept(self) -> Iterator[Row]:
         """Without the images that a person dropped."""

@@ -9,15 +9,18 @@ from typing import Any
 
 from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.layout.discovery import Readers
-from care_core.schemas.formats import FORMATS, ExportName
+from care_core.schemas.formats import FORMATS, OF_BOXES_ALONE, OF_ROWS, ExportName, check_export
 
 
 def readers() -> Readers:
-    return {one.name: _module(one.name) for one in FORMATS if one.told_by == "file"}
+    return {one.name: _module(one.name) for one in FORMATS if one.told_by == "file" and one.name not in OF_BOXES_ALONE}
 
 
 def write(name: ExportName, export: Export) -> File:
-    file: File = _module(name).write(export)
+    check_export(name, task := export.results.task)
+    is_shared = task == "images" or name in OF_ROWS
+    own = f"care_core.datasets.{task}.formats.{name.replace('-', '_')}"
+    file: File = (_module(name) if is_shared else import_module(own)).write(export)
     return file
 
 

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageStat
 
-from care_core.datasets.images.decoding import header
 from care_core.datasets.images.picture import Picture
 
 VERSION = 3  # Part of the cache's key: raise it when `measure` starts to give other values.
@@ -18,7 +17,7 @@ COLOUR, THUMBNAIL = slice(4, -(SIDE**2)), slice(-(SIDE**2), None)
 
 
 def measure(picture: Picture) -> NDArray[np.float16]:
-    short_side = min(*header(picture.data).size, 2**15)
+    short_side = min(*picture.size, 2**15)
     image = picture.at(WORKING_SIDE)
     image = image.resize((min(image.width, WORKING_SIDE), min(image.height, WORKING_SIDE)), Image.Resampling.BOX)
     grey = image.convert("F")

@@ -1,11 +1,14 @@
-"""One image's result, as every export sees it."""
+"""One item's result, as every export sees it."""
 
 import json
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
+from care_core.datasets.images.box import Box
+from care_core.datasets.tag_sets import as_label, tags_in
 from care_core.datasets.votes import Votes
-from care_core.schemas.resources import Action, Split
+from care_core.schemas.resources import Action, Split, Task
 from care_core.schemas.review import Verdict
 
 
@@ -27,17 +30,14 @@ class Row(NamedTuple):
     position: int
     offset: int
     size: int
-    digest: bytes
+    digest: bytes  # The image's.
     given_class: str | None  # `given_label`, under the name that the job's `class_map` gives it.
     cast: Votes = ()
+    box: Box | None = None
 
-    def cells(self, with_votes: bool) -> tuple[object, ...]:
-        """Under `COLUMNS`, and `VOTE_COLUMNS` too."""
-        if not with_votes:
-            return self[: len(COLUMNS)]
-        counts = Counter(vote.label for vote in self.cast) or Counter(filter(None, [self.given_label]))
-        tally = json.dumps(dict(counts.most_common()), ensure_ascii=False) if counts else None
-        return *self[: len(COLUMNS)], tally, round(max(counts.values()) / counts.total(), 4) if counts else None
+    @property
+    def image_digest(self) -> bytes:
+        return self.digest
 
     @property
     def dropped(self) -> bool:
@@ -50,4 +50,34 @@ class Row(NamedTuple):
 
 
 COLUMNS = Row._fields[:12]
-VOTE_COLUMNS = ("votes", "agreement")  # Further ones, where the dataset has votes.
+
+
+class Further(NamedTuple):
+    """The columns that follow `COLUMNS`."""
+
+    columns: tuple[str, ...] = ()
+    cells: Callable[[Row], tuple[object, ...]] = lambda _: ()
+
+
+def _votes(row: Row) -> tuple[object, ...]:
+    counts = Counter(vote.label for vote in row.cast) or Counter(filter(None, [row.given_label]))
+    tally = json.dumps(dict(counts.most_common()), ensure_ascii=False) if counts else None
+    return tally, round(max(counts.values()) / counts.total(), 4) if counts else None
+
+
+def box_cells(box: Box | None) -> tuple[object, ...]:
+    return (box.id, *(round(value, 2) for value in box[1:5])) if box else ()
+
+
+def _tag_changes(row: Row) -> tuple[object, ...]:
+    before, after = set(tags_in(row.given_class)), set(tags_in(row.label))
+    return as_label(after - before), as_label(before - after)
+
+
+VOTE_COLUMNS = ("votes", "agreement")
+VOTES = Further(VOTE_COLUMNS, _votes)
+FURTHER: dict[Task, Further] = {
+    "images": Further(),
+    "boxes": Further(("box_id", "x", "y", "width", "height"), lambda row: box_cells(row.box)),
+    "tags": Further(("added", "removed"), _tag_changes),
+}

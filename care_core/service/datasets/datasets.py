@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from care_core.errors import ConflictError, NotFoundError
+from care_core.schemas.formats import EXPORTS
 from care_core.schemas.reading import ReadAgain, ReadOptions
 from care_core.schemas.resources import DatasetInfo, DatasetSummary, FileInfo, SkippedFile, UnmatchedRow
 from care_core.service import idempotency
@@ -81,6 +82,7 @@ def describe(store: Store, dataset_id: str) -> DatasetInfo:
             skipped=skipped(session, dataset_id),
             unmatched=unmatched(session, dataset_id),
             notes=dataset.notes,
+            exports=[name for name in EXPORTS[dataset.task] if name != "table" or dataset.tables],
             has_table=bool(dataset.tables),
             options=ReadOptions.checked(**dataset.options).model_dump(exclude_defaults=True),
             job_options=dataset.job_options,

@@ -6,11 +6,12 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from care_core.datasets.exporting.base import Stored
 from care_core.datasets.images.decoding import decode
 from care_core.datasets.images.rasters import Bands
 from care_core.datasets.sources import read_in_place
@@ -21,17 +22,6 @@ from care_core.service.db.tables import Dataset, Image, Item, Pack
 from care_core.service.storage.store import Store
 
 _DECODING = threading.Semaphore(min(4, cores()))  # A large PNG takes hundreds of megabytes.
-
-
-class Stored(Protocol):
-    @property
-    def file(self) -> str: ...
-    @property
-    def digest(self) -> bytes: ...
-    @property
-    def offset(self) -> int: ...
-    @property
-    def size(self) -> int: ...
 
 
 def bands_of(session: Session, dataset_id: str) -> list[int]:
@@ -52,7 +42,7 @@ class ImageReader:
     def __call__(self, image: Stored) -> bytes:
         if image.offset >= 0:
             return self.packed(image.offset, image.size)
-        return read_in_place(Path(str(self._dataset.local_path), self._dataset.root), image.file, image.digest)
+        return read_in_place(Path(str(self._dataset.local_path), self._dataset.root), image.file, image.image_digest)
 
     def packed(self, offset: int, size: int) -> bytes:
         number = bisect_right(self._starts, offset) - 1
@@ -63,7 +53,7 @@ def thumbnails(store: Store, dataset_id: str, positions: Sequence[int], side: in
     """Always new JPEGs, so a browser never sees a user's own bytes."""
     with store.db.read() as session:
         dataset, rows = datasets.readable(session, dataset_id), []
-        columns = Item.file, Item.digest, Image.offset, Image.size
+        columns = Item.file, Item.digest.label("image_digest"), Image.offset, Image.size
         stored = select(*columns).join(Image, contents.SHOWS).where(Item.dataset_id == dataset_id)
         for position in positions:
             if not (row := session.execute(stored.where(Item.position == position)).first()):

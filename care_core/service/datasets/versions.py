@@ -17,10 +17,21 @@ from care_core.schemas.reading import Change
 from care_core.service.datasets import contents
 from care_core.service.datasets.images import ImageReader
 from care_core.service.db.database import insert_all
-from care_core.service.db.tables import Annotation, Dataset, DatasetClass, Decision, Image, Item, Mismatch, Pack, Skip
+from care_core.service.db.tables import (
+    Annotation,
+    Dataset,
+    DatasetClass,
+    Decision,
+    Image,
+    Item,
+    ItemBox,
+    Mismatch,
+    Pack,
+    Skip,
+)
 from care_core.service.storage.store import Store
 
-REWRITTEN = (Image, Item, DatasetClass, Annotation, Skip, Mismatch, Decision)
+REWRITTEN = (Image, Item, ItemBox, DatasetClass, Annotation, Skip, Mismatch, Decision)
 
 
 def _holder(session: Session, version: Dataset, lock: bool = False) -> Dataset:
@@ -43,8 +54,8 @@ def earlier(store: Store, version_id: str) -> tuple[Earlier, list[Document]]:
     read = ImageReader(store, holder).packed
     names = {number: name for table in tables for number, name in StoredTable(table, read).key()[0]["names"]}
     if change.kind != "reread":
-        return Earlier(items, packed, names, change), []
-    return Earlier(items, packed, {}, change), [kept_file(one, read) for one in (*tables, *others)]
+        return Earlier(items, packed, names, change, holder.task), []
+    return Earlier(items, packed, {}, change, holder.task), [kept_file(one, read) for one in (*tables, *others)]
 
 
 def save(session: Session, dataset: Dataset, found: Contents, before: Earlier) -> Contents:
@@ -57,7 +68,7 @@ def save(session: Session, dataset: Dataset, found: Contents, before: Earlier) -
         contents.keys(session, dataset.id),
         count(dataset.keys_used),
     )
-    classes = count_classes(version.items, names)
+    classes = count_classes(version.items, names, found.task)
     new = [one.name for one in classes[len(names) :]]
     note = f"Images in version {dataset.version}: {version.summary}." + (f" New classes: {some(new)}." if new else "")
     whole = replace(found, images=version.items, classes=classes, notes=[note, *found.notes])

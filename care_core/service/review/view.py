@@ -77,7 +77,7 @@ class Results:
             self._decisions = Snapshot(session, self.dataset, self._page_size)
         decided = self._class_map.distinct(sorted(self._decisions.class_ids))
         self.classes = list(dict.fromkeys([*self._class_map.classes, *decided]))  # People may have named new ones.
-        self.has_votes = self.dataset.has_votes
+        self.has_votes, self.task = self.dataset.has_votes, self.dataset.task
         self._store, self.image = store, ImageReader(store, self.dataset)
 
     def read_pack(self, offset: int, size: int) -> bytes:

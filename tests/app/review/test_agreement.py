@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.harness.samples import colour_files
-from care_core.schemas.formats import EXPORT_FILES
+from care_core.schemas.formats import EXPORTS
 from tests.care_core.datasets.support import labels, read
 
 FILES = {f"train/{name}": data for name, data in colour_files(12, 2).items()} | {
@@ -77,7 +77,7 @@ def check_exports(site, job, rows, moved):
     for changed_only, files in ((False, rows.keys()), (True, moved | dropped)):
         wanted = {file: rows[file]["label"] for file in files}
         kept = {PurePosixPath(file).name: label for file, label in wanted.items() if file not in dropped}
-        for name in EXPORT_FILES:
+        for name in EXPORTS["images"]:
             data = site.get(f"{job}/exports/{name}", params={"changed_only": changed_only}).raise_for_status().content
             if name == "probabilities":
                 arrays = np.load(io.BytesIO(data))

@@ -5,7 +5,7 @@ import io
 import numpy as np
 
 from benchmarks.harness.samples import colour_files
-from care_core.schemas.formats import EXPORT_FILES
+from care_core.schemas.formats import EXPORTS
 from care_core.service.review import view
 
 
@@ -28,7 +28,7 @@ def test_decisions_during_a_download_change_neither_it_nor_its_tag(site, monkeyp
         return run
 
     decide("drop", [3, 28])
-    for route in ["labels.csv", *(f"exports/{name}?changed_only=true" for name in EXPORT_FILES)]:
+    for route in ["labels.csv", *(f"exports/{name}?changed_only=true" for name in EXPORTS["images"])]:
         quiet = site.get(f"{job}/{route}").raise_for_status()
         with monkeypatch.context() as patch:
             patch.setattr(view.Results, "__init__", meddled(begin))

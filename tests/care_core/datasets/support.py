@@ -11,6 +11,7 @@ import numpy as np
 from benchmarks.harness.samples import picture, zipped
 from care_core.datasets import formats
 from care_core.datasets.archives.members import Member, file_members
+from care_core.datasets.contents import classes_in
 from care_core.datasets.exporting.base import Export
 from care_core.datasets.ingest import ingest
 from care_core.datasets.limits import Limits
@@ -101,14 +102,16 @@ class Cleaned:
         self.contents = read(source, self.pack, **options)
         self.rows = []
         for position, image in enumerate(self.contents.images):
-            label = (changes or {}).get(image.file, image.label)
-            action = "drop" if image.file in drops else "keep" if label == image.label else "relabel"
+            label = (changes or {}).get(image.name, image.label)
+            action = "drop" if image.name in drops else "keep" if label == image.label else "relabel"
             result = image.label, label, label or "unsure", 0.75, action, "", None
-            decision = ("drop", "reviewer", "2027-01-02T03:04:05+00:00") if image.file in drops else (None, None, None)
-            where = position, image.offset, image.size, image.digest
-            self.rows.append(Row(image.file, image.split, *result, *decision, *where, result[0], image.votes))
+            decision = ("drop", "reviewer", "2027-01-02T03:04:05+00:00") if image.name in drops else (None, None, None)
+            where = position, image.offset, image.size, image.image_digest
+            more = result[0], image.votes, image.box
+            self.rows.append(Row(image.file, image.split, *result, *decision, *where, *more))
+        self.task = self.contents.task
         self.has_votes = any(row.cast for row in self.rows)
-        self.classes = sorted({row.label for row in self.rows if row.label})
+        self.classes = sorted({name for row in self.rows for name in classes_in(row.label, self.task)})
 
     def pages(self):
         return (self.rows[start : start + 3] for start in range(0, len(self.rows), 3))

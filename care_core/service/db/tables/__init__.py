@@ -7,13 +7,14 @@ from care_core.service.db.tables.datasets import (
     DatasetClass,
     Image,
     Item,
+    ItemBox,
     Mismatch,
     Pack,
     Prompt,
     Skip,
     Upload,
 )
-from care_core.service.db.tables.jobs import Assist, Conversion, Finding, Frequency, Job, Prediction, Result
+from care_core.service.db.tables.jobs import Assist, Conversion, Finding, Frequency, Job, Prediction, Result, TagResult
 from care_core.service.db.tables.review import Claim, Decision, Step
 from care_core.service.db.tables.service import Feature, Key, Trash, Worker
 
@@ -32,6 +33,7 @@ __all__ = [
     "Frequency",
     "Image",
     "Item",
+    "ItemBox",
     "Job",
     "Key",
     "Mismatch",
@@ -42,6 +44,7 @@ __all__ = [
     "Result",
     "Skip",
     "Step",
+    "TagResult",
     "Trash",
     "Upload",
     "UtcTime",

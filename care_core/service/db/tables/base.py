@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from sqlalchemy import BigInteger, DateTime, Dialect, Double, ForeignKey, MetaData, Text, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from care_core.schemas.resources import Action, Split, Status
+from care_core.schemas.resources import Action, Split, Status, Task
 from care_core.schemas.review import Novelty, Verdict
 
 
@@ -43,6 +43,7 @@ class Base(DeclarativeBase):
         datetime: UtcTime,
         Status: Text,
         Split: Text,
+        Task: Text,
         Action: Text,
         Verdict: Text,
         Novelty: Text,

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
-from care_core.schemas.resources import Split
+from care_core.schemas.resources import Split, Task
 from care_core.service.db.tables.base import Base, Owned, Work, now, parent
 
 
@@ -26,6 +26,7 @@ class Dataset(Work):
     version: Mapped[int] = mapped_column(default=1)
     revision: Mapped[int] = mapped_column(default=0)  # Counts the changes to its decisions.
     layout: Mapped[str | None]
+    task: Mapped[Task] = mapped_column(default="images", server_default="images")
     root: Mapped[str] = mapped_column(default="")
     images: Mapped[int] = mapped_column(default=0)  # The number of its items.
     has_votes: Mapped[bool] = mapped_column(default=False, server_default=false())  # Beyond one anonymous label each.
@@ -88,6 +89,24 @@ class Item(Base):
     digest: Mapped[bytes]  # Its image's.
     verified: Mapped[bool] = mapped_column(default=False)
     group: Mapped[str | None]
+    tags: Mapped[str | None]  # In a dataset of tags, in place of annotations: their ids, as `tag_ids` writes them.
+
+
+class ItemBox(Base):
+    """Where in its image an item lies, in a dataset of boxes. Its other columns are the fields of a `Box`."""
+
+    __tablename__ = "boxes"
+
+    dataset_id: Mapped[str] = parent("datasets", primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)  # The item's.
+    digest: Mapped[bytes] = mapped_column(index=True)  # Under which its features are cached.
+    id: Mapped[str]
+    x: Mapped[float]
+    y: Mapped[float]
+    width: Mapped[float]
+    height: Mapped[float]
+    image_width: Mapped[int]
+    image_height: Mapped[int]
 
 
 class DatasetClass(Base):

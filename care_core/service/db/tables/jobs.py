@@ -96,6 +96,22 @@ class Result(Base):
     # Each expert's class, the neighbours' positions, and then pairs of a further likely class and its probability.
     why: Mapped[list[list[Any]]] = mapped_column(JSON)
     novelty: Mapped[Novelty | None]
+    # In a dataset of tags, in place of the three classes above. They are written as `Item.tags` is.
+    given_tags: Mapped[str | None]
+    label_tags: Mapped[str | None]
+    suggested_tags: Mapped[str | None]
+
+
+class TagResult(Base):
+    """A tag that an image was given, or is suggested. The grid finds a tag's images by it."""
+
+    __tablename__ = "tag_results"
+
+    job_id: Mapped[str] = parent("jobs", primary_key=True)
+    class_id: Mapped[int] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    given: Mapped[bool]
+    suggested: Mapped[bool]
 
 
 class Finding(Base):

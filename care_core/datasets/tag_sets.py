@@ -1,0 +1,17 @@
+"""The label of an image with tags: its whole set, as a JSON list in the order of the names.
+
+So a set is one text, which whatever only stores or compares labels needs to know nothing about. "[]" is an image that
+has none of the tags, and None one that nobody has tagged.
+"""
+
+import json
+from collections.abc import Iterable
+
+
+def as_label(tags: Iterable[str]) -> str:
+    return json.dumps(sorted(set(tags)), ensure_ascii=False)
+
+
+def tags_in(label: str | None) -> list[str]:
+    tags: list[str] = json.loads(label or "[]")
+    return tags

@@ -68,6 +68,9 @@ class Images:
     def files(self) -> Iterator[bytes]:
         return map(self.read, range(len(self.labels)))
 
+    def picture(self, row: int) -> Picture:
+        return Picture(self.read(row))
+
     @cached_property
     def _digests(self) -> list[bytes]:
         return [hashlib.sha256(data).digest() for data in self.files]
@@ -78,7 +81,7 @@ class Images:
 
     def _embed(self, name: str, prompts: tuple[tuple[str, ...], ...]) -> Features:
         store, encoder = _machine()[0], _encoder(name)
-        images = vectors(store.feature_db, image_maker(encoder), self._digests, lambda row: Picture(self.read(row)))
+        images = vectors(store.feature_db, image_maker(encoder), self._digests, self.picture)
         if not encoder.text:
             return Features(images)
         return Features(images, embed_classes(store.feature_db, encoder, prompts), encoder.text.scale)

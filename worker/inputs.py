@@ -19,7 +19,6 @@ from care_core.errors import InputError, some
 from care_core.schemas.config import JobConfig, JobTables
 from care_core.service.db.tables import Decision
 from care_core.service.jobs.class_map import ClassMap
-from worker.supplied import completed
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,9 @@ class Inputs:
     embeddings: NDArray[Any] | None = None
 
 
-class _Names:
+class Names:
+    """Numbers the labels, and finds the items that a path names."""
+
     def __init__(self, images: Sequence[Entry], class_map: ClassMap) -> None:
         self.images, self.classes, self.class_map = images, class_map.classes, class_map
         self._exact: dict[str | None, int] = {name: number for number, name in enumerate(self.classes)}
@@ -43,15 +44,24 @@ class _Names:
 
     def decided(self, decision: Decision) -> int:
         """A choice of a merged class gives no label to a job that keeps its members apart."""
-        choices = self.class_map.distinct(decision.class_ids)
+        choices = self.class_map.choices(decision.class_ids)
         return self._exact.get(choices[0], UNLABELLED) if len(choices) == 1 else UNLABELLED
+
+    def completed(self, table: NDArray[np.float32], option: str) -> NDArray[np.float32]:
+        """Whatever probability [N, C] an item is not given is spread evenly over the classes."""
+        totals = table.sum(1, keepdims=True)
+        if totals.max() > 1.02:
+            worst = self.images[int(totals.argmax())].name
+            raise InputError(f"{option}: the probabilities of {worst!r} sum to more than 1.")
+        whole: NDArray[np.float32] = table + (1 - totals).clip(min=0) / table.shape[1]
+        return whole
 
     @cached_property
     def _below(self) -> dict[PurePosixPath, list[int]]:
         below = defaultdict(list)
         for position, image in enumerate(self.images):
             path = PurePosixPath(composed(image.file))
-            for place in (path, *path.parents):
+            for place in {PurePosixPath(composed(image.name)), path, *path.parents}:
                 below[place].append(position)
         return below
 
@@ -65,7 +75,7 @@ class _Names:
         """The positions of the images at or below each path."""
         places = [PurePosixPath(composed(path).replace("\\", "/")) for path in paths]
         if unknown := [path for path, place in zip(paths, places, strict=True) if not path or place not in self._below]:
-            example = self.images[0].file
+            example = self.images[0].name
             raise InputError(
                 f"{option}: the dataset has no image or folder {some(unknown)}. Paths look like {example!r}."
             )
@@ -78,14 +88,12 @@ class _Names:
 def resolve(
     config: JobConfig,
     tables: JobTables,
-    images: Sequence[Entry],
-    class_map: ClassMap,
+    names: Names,
     decisions: Sequence[Decision] = (),
     answered: Collection[int] = (),
 ) -> Inputs:
     """Also respells the class names in `config` as the job has them. `answered` are the spot checks' positions."""
-    class_map.check()
-    names = _Names(images, class_map)
+    (class_map := names.class_map).check()
     protected, described = (
         class_map.spelled(getattr(config, name), name) for name in ("protected_classes", "descriptions")
     )
@@ -101,7 +109,7 @@ def resolve(
 
 
 def _columns(
-    tables: JobTables, names: _Names, decisions: Sequence[Decision], answered: Collection[int]
+    tables: JobTables, names: Names, decisions: Sequence[Decision], answered: Collection[int]
 ) -> dict[str, NDArray[Any]]:
     images = names.images
     original = np.array([names.number(image.label) for image in images])
@@ -136,10 +144,13 @@ def _columns(
     }
 
 
-def _groups(tables: JobTables, names: _Names) -> NDArray[Any]:
-    """[N]: the position of the first image in each image's group. The option goes before a table's column."""
+def _groups(tables: JobTables, names: Names) -> NDArray[Any]:
+    """[N]: the position of the first image in each image's group. The option goes before a table's column.
+
+    Without either, an item's group is its file, which holds several where they are boxes.
+    """
     images = names.images
-    keys: list[object] = [position if image.group is None else image.group for position, image in enumerate(images)]
+    keys: list[object] = [image.file.encode() if image.group is None else image.group for image in images]
     for number, paths in enumerate(tables.groups.values()):
         members = names.all_rows(paths, "groups")
         if twice := [images[position].file for position in members if isinstance(keys[position], tuple)]:
@@ -150,17 +161,17 @@ def _groups(tables: JobTables, names: _Names) -> NDArray[Any]:
     return np.array([first.setdefault(key, position) for position, key in enumerate(keys)])
 
 
-def _predictions(tables: JobTables, names: _Names) -> dict[str, NDArray[Any]]:
+def _predictions(tables: JobTables, names: Names) -> dict[str, NDArray[Any]]:
     if not tables.predictions:
         return {}
     table = np.zeros((len(names.images), len(names.classes)), dtype=np.float32)
     for rows, chances in zip(names.rows(tables.predictions, "predictions"), tables.predictions.values(), strict=True):
         merged = np.bincount(names.numbers(chances, "predictions"), list(chances.values()), len(names.classes))
         table[rows] = merged
-    return {"predictions": completed(table, names.images, "predictions")}
+    return {"predictions": names.completed(table, "predictions")}
 
 
-def _class_vectors(tables: JobTables, names: _Names) -> NDArray[Any] | None:
+def _class_vectors(tables: JobTables, names: Names) -> NDArray[Any] | None:
     if not tables.class_vectors:
         return None
     vectors = dict(
@@ -171,7 +182,7 @@ def _class_vectors(tables: JobTables, names: _Names) -> NDArray[Any] | None:
     return np.array([vectors[name] for name in names.classes])
 
 
-def _truth(tables: JobTables, names: _Names) -> NDArray[Any] | None:
+def _truth(tables: JobTables, names: Names) -> NDArray[Any] | None:
     if not tables.truth:
         return None
     truth = np.full(len(names.images), UNLABELLED)
@@ -182,7 +193,7 @@ def _truth(tables: JobTables, names: _Names) -> NDArray[Any] | None:
     return truth
 
 
-def _votes(names: _Names) -> Votes | None:
+def _votes(names: Names) -> Votes | None:
     if not any(image.votes for image in names.images):
         return None
     annotators: dict[str, int] = {}

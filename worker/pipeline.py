@@ -11,7 +11,6 @@ from typing import Any
 
 from care_core.datasets.images.pixel_limit import lift_pillows_limit
 from care_core.errors import CareError, LeaseLostError
-from care_core.schemas.config import JobConfig
 from care_core.service import failures, logs
 from care_core.service.db.tables import KINDS, Job
 from care_core.service.queue.runner import OUTAGE_CODE
@@ -34,27 +33,9 @@ def run_single_stage(lease: Lease[Any]) -> None:
 
 
 def run_job(lease: Lease[Job]) -> None:
-    from care_core.cleaning.methods import METHODS
-    from worker.stages import audit, clean, embed, export, load, report, train
-    from worker.stages.state import JobState
+    from worker import jobs
 
-    with lease.write() as (_, job):
-        config = JobConfig.checked(**job.config)
-    # Embedding takes most of the time, unless an encoder is tuned: then each training of it does.
-    method, tuned = METHODS[config.method], config.tuning == "adaptformer"
-    training = 15 if tuned else 0.02
-    state = JobState(lease, Reporter(lease), config)
-    start = [Stage("load", 0.01, load.run), Stage("weights", 0.01, embed.load_weights), Stage("embed", 0.93, embed.run)]
-    cleaning = [
-        Stage("relabel", 0.03 + training * method.trainings(config), clean.run),
-        Stage("audit", 0.005, audit.run),
-        Stage("train", 0 if method.leaves_model else training, train.run),
-        Stage("report", 0.005, report.run),
-        Stage("export", 0.01, export.run),
-    ]
-    auditing = [Stage("audit", 0.02, audit.run_alone), Stage("export", 0.01, export.run_alone)]
-    state.reporter.run(start, state, then=cleaning)
-    state.reporter.run(cleaning if state.class_map.classes else auditing, state)
+    jobs.run(lease)
 
 
 def run(lease: Lease[Any]) -> None:

@@ -10,7 +10,7 @@ from care_core.datasets.contents import Entry
 from care_core.datasets.limits import Limits
 from care_core.datasets.vectors import read_vectors
 from care_core.errors import InputError, some
-from care_core.service.jobs.class_map import ClassMap
+from worker.inputs import Names
 
 SUPPLIED = "supplied embeddings"  # In the place of an encoder's name.
 
@@ -18,12 +18,13 @@ SUPPLIED = "supplied embeddings"  # In the place of an encoder's name.
 def embeddings(file: Member, items: Sequence[Entry], limits: Limits) -> NDArray[np.float32]:
     positions, values, _ = read_vectors(file, items, limits)
     if missing := set(range(len(items))) - set(positions):
-        raise InputError(f"embeddings_file: {file.path!r} has no row for {some(items[at].file for at in missing)}.")
+        raise InputError(f"embeddings_file: {file.path!r} has no row for {some(items[at].name for at in missing)}.")
     return values[np.argsort(positions)]
 
 
-def predictions(file: Member, items: Sequence[Entry], limits: Limits, class_map: ClassMap) -> NDArray[np.float32]:
+def predictions(file: Member, names: Names, limits: Limits) -> NDArray[np.float32]:
     """[N, C]"""
+    items, class_map = names.images, names.class_map
     positions, values, columns = read_vectors(file, items, limits, [*class_map.names, *class_map.classes])
     if len(columns) != values.shape[1]:
         raise InputError(
@@ -36,13 +37,4 @@ def predictions(file: Member, items: Sequence[Entry], limits: Limits, class_map:
     for name, column in zip(class_map.spelled(columns, "predictions_file"), values.T, strict=True):
         if name in numbers:
             table[positions, numbers[name]] += column
-    return completed(table, items, "predictions_file")
-
-
-def completed(table: NDArray[np.float32], items: Sequence[Entry], option: str) -> NDArray[np.float32]:
-    """Whatever probability an image is not given is spread evenly over the classes."""
-    totals = table.sum(1, keepdims=True)
-    if totals.max() > 1.02:
-        raise InputError(f"{option}: the probabilities of {items[int(totals.argmax())].file!r} sum to more than 1.")
-    whole: NDArray[np.float32] = table + (1 - totals).clip(min=0) / table.shape[1]
-    return whole
+    return names.completed(table, "predictions_file")

@@ -120,10 +120,11 @@ def get_image(
     position: Annotated[int, Path(ge=0, lt=2**31)],
     store: StoreDep,
     size: Annotated[int, Query(ge=32, le=2048, description="The most pixels on a side.")] = 256,
+    whole: Annotated[bool, Query(description="For a box, its whole image in place of its crop.")] = False,
 ) -> Response:
-    """An image as the encoders saw it, as a JPEG."""
+    """An image or a box as the encoders saw it, as a JPEG."""
     headers = {"Cache-Control": "private, max-age=3600", "Vary": "Cookie, Authorization"}
-    return Response(images.thumbnails(store, id, [position], size)[0], headers=headers, media_type="image/jpeg")
+    return Response(images.thumbnails(store, id, [position], size, whole)[0], headers=headers, media_type="image/jpeg")
 
 
 @router.delete("/datasets/{id}", status_code=204)

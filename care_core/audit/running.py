@@ -1,5 +1,6 @@
 """Runs the checks, and settles each image's label and action with what they find."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from care_core.audit.base import Evidence, Finding, Marks
+from care_core.audit.base import Check, Evidence, Finding, Marks
 from care_core.audit.checks import CHECKS
 from care_core.audit.review_order import most_similar, priority
 from care_core.cleaning.actions import Recommendation, recommend
@@ -56,9 +57,9 @@ def own_word(cleaned: Cleaned, audited: Audited, config: JobConfig) -> tuple[Rec
 
 
 @torch.no_grad()
-def audit(cleaned: Cleaned, config: JobConfig) -> Audited:
+def audit(cleaned: Cleaned, config: JobConfig, checks: Mapping[str, Check] = CHECKS) -> Audited:
     problem, estimate = cleaned.problem, cleaned.estimate
-    found = run_checks(Evidence(problem, cleaned.copies, estimate))
+    found = run_checks(Evidence(problem, cleaned.copies, estimate), checks)
     undecided = problem.present & ~problem.verified  # The audit asks nothing where a person has decided.
     if problem.checked is not None:
         undecided &= problem.checked == UNLABELLED
@@ -79,11 +80,11 @@ def audit(cleaned: Cleaned, config: JobConfig) -> Audited:
     )
 
 
-def run_checks(evidence: Evidence) -> Found:
+def run_checks(evidence: Evidence, checks: Mapping[str, Check] = CHECKS) -> Found:
     problem, findings, summaries = evidence.problem, [], []
     concern = torch.zeros_like(problem.given, dtype=torch.float32)
     spare, unfit = torch.zeros_like(problem.train), torch.zeros_like(problem.train)
-    for kind, check in CHECKS.items():
+    for kind, check in checks.items():
         if (marks := check.run(evidence)) is None:
             continue
         finding = _finding(kind, marks if check.of_classes else marks._replace(found=marks.found & problem.present))

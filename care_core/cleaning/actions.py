@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from care_core.cleaning.base import Estimate
     from care_core.cleaning.problem import Problem
+    from care_core.cleaning.tags import TagEstimate
 
 ACTIONS: tuple[Action, ...] = ("keep", "relabel", "review", "drop")
 SURE = 0.85  # No row of a job with less confidence is `keep` or `relabel`.
@@ -36,6 +37,13 @@ class Recommendation:
     actions: NDArray[np.str_]
 
 
+@dataclass(frozen=True)
+class TagRecommendation(Recommendation):
+    """`labels` and `suggested` are [N, C], true for each tag of an image."""
+
+    tagged: NDArray[np.bool_]  # [N], false where an image stays without a label.
+
+
 def recommend(problem: Problem, estimate: Estimate, config: JobConfig, review: Tensor, drop: Tensor) -> Recommendation:
     """From a method's estimate, the user's rules, and the images [N] that the audit would `review` or `drop`."""
     suggested = problem.given.where(problem.verified, estimate.suggested)
@@ -49,16 +57,44 @@ def recommend(problem: Problem, estimate: Estimate, config: JobConfig, review: T
     may_change = train & ~stays & (confidence >= config.min_confidence) & ((confidence > 0.5) | (given >= 0))
     labels = given if config.suggest_only else np.where(may_change, best, given)
 
-    actions = np.full(len(given), "review", np.array(ACTIONS).dtype)
-    for part in (train, ~train):  # Held-out labels must not sway the training rows.
-        open_to_doubt = part & (confidence >= SURE) & ~verified
-        actions[_safest(open_to_doubt & (best == given), doubt, WRONG_KEPT)] = "keep"
-        actions[_safest(open_to_doubt & (labels != given), doubt, WRONG_RELABELLED)] = "relabel"
-    actions[verified] = "keep"
+    actions = _by_confidence(confidence, doubt, train, verified, best == given, labels != given)
     actions[verified & (labels != _array(problem.uploaded))] = "relabel"  # A person's change.
     actions[_array(review)] = "review"
     actions[_array(drop | ~problem.present)] = "drop"
     return Recommendation(labels, best, confidence, actions)
+
+
+def recommend_tags(
+    problem: Problem, given: Tensor, estimate: TagEstimate, config: JobConfig, review: Tensor, drop: Tensor
+) -> TagRecommendation:
+    """The same for the tags that were `given` [N, C]. The confidence is that all the suggested ones are right."""
+    fixed, was_tagged = problem.verified[:, None], problem.given >= 0
+    suggested = given.where(fixed, estimate.suggested)
+    each = estimate.probabilities.where(suggested, 1 - estimate.probabilities).masked_fill(fixed, 1)
+    whole, is_open = each.prod(1), problem.train & ~drop & (not config.suggest_only)
+    tagged = was_tagged | is_open & (whole > 0.5) & (whole >= config.min_confidence)
+    stays = fixed | given & problem.named(config.protected_classes) | (each < config.min_confidence)
+    labels = estimate.chosen.where((is_open & tagged)[:, None] & ~stays, given)
+
+    confidence = _array(whole.cpu().double().round(decimals=4))
+    confirmed = was_tagged & (suggested == given).all(1)
+    marks = problem.train, problem.verified, confirmed, tagged & (suggested == labels).all(1) & ~confirmed
+    actions = _by_confidence(confidence, 1 - confidence, *map(_array, marks))
+    actions[_array(review)] = "review"
+    actions[_array(drop)] = "drop"
+    return TagRecommendation(_array(labels), _array(suggested), confidence, actions, _array(tagged))
+
+
+def _by_confidence(confidence: NDArray[Any], doubt: NDArray[Any], *marks: NDArray[Any]) -> NDArray[np.str_]:
+    """Each [N]. A label is `confirmed` where it is the suggested one, and `changed` where that has replaced it."""
+    train, verified, confirmed, changed = marks
+    actions = np.full(len(confidence), "review", np.array(ACTIONS).dtype)
+    for part in (train, ~train):  # Held-out labels must not sway the training rows.
+        open_to_doubt = part & (confidence >= SURE) & ~verified
+        actions[_safest(open_to_doubt & confirmed, doubt, WRONG_KEPT)] = "keep"
+        actions[_safest(open_to_doubt & changed, doubt, WRONG_RELABELLED)] = "relabel"
+    actions[verified] = "keep"
+    return actions
 
 
 def without_labels(review: Tensor, drop: Tensor) -> NDArray[np.str_]:

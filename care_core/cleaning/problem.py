@@ -1,6 +1,6 @@
 """What every method takes: features, labels and what is known of them. N images, C classes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -41,6 +41,9 @@ class Problem:
     nearest: Nearest | None = None
     items: Tensor | None = None  # [N], below N. Images with one number are copies, whose labels are of one thing.
     crowd: Crowd | None = None  # The votes behind the uploaded labels.
+    # Where the items are boxes: [N, 6], the fields of each `Box` from `x` to `image_height`, and [N] its file's number.
+    boxes: Tensor | None = None
+    files: Tensor | None = None
 
     @property
     def item_of(self) -> Tensor:
@@ -66,6 +69,10 @@ class Problem:
     def positions(self) -> Tensor:
         """[N]: each labelled image's place among the labelled ones."""
         return self.labelled.cumsum(0) - 1
+
+    def named(self, names: Collection[str]) -> Tensor:
+        """[C]: whether each class is one of these."""
+        return self.train.new_tensor([name in names for name in self.classes])
 
     def has_label_in(self, names: Sequence[str]) -> Tensor:
         """[N]: whether the given label is one of these classes."""

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from care_core.schemas.report import Report
-from care_core.schemas.resources import STAGE_TITLES, DatasetInfo, WorkInfo
+from care_core.schemas.resources import ITEMS, STAGE_TITLES, DatasetInfo, Task, WorkInfo
 
 SHOWN = 5
 
@@ -35,9 +35,13 @@ def progress_bar(title: str) -> Iterator[Callable[[WorkInfo], None]]:
         yield show
 
 
+def in_words(task: Task, items: int, classes: int) -> str:
+    labels = f"with {classes:,} tags" if task == "tags" else f"in {classes:,} classes"
+    return f"{items:,} {ITEMS[task]} {labels if classes else 'with no labels'}"
+
+
 def print_dataset(dataset: DatasetInfo) -> None:
-    classes = f"in {len(dataset.classes):,} classes" if dataset.classes else "with no labels"
-    print(f"Found {dataset.images:,} images {classes}.")
+    print(f"Found {in_words(dataset.task, dataset.images, len(dataset.classes))}.")
     if skipped := [file for file in dataset.skipped if not file.used]:
         print(f"Skipped {len(skipped):,} files:")
     for skip in skipped[:SHOWN]:
@@ -53,21 +57,28 @@ def print_dataset(dataset: DatasetInfo) -> None:
 
 
 def print_report(report: Report) -> None:
-    given, left = report.noise_in_words
+    (given, left), items = report.noise_in_words, ITEMS[report.task]
     if not report.audit_only:
         print(f"An estimated {given} of the training labels were wrong, and {left} still are.")
     print(report.trust)
     if report.spot_check_advised:
         print("The spot check is on the web page: run `care serve`, and clean the dataset there.")
-    gained = f", and labelled {report.newly_labelled:,} images that had none" if report.newly_labelled else ""
+    gained = f", and labelled {report.newly_labelled:,} {items} that had none" if report.newly_labelled else ""
     changed = "" if report.audit_only else f"Changed {report.changed:,} labels{gained}. "
-    print(f"{changed}{report.actions['review']:,} images are marked for review.")
+    print(f"{changed}{report.actions['review']:,} {items} are marked for review.")
     if since := report.comparison:
         print(
             f"Since version {since.version}, where about {since.estimated_noise_rate:.1%} were wrong: "
-            f"{since.added:,} images added, {since.removed:,} removed, {since.relabelled:,} with a new label, "
+            f"{since.added:,} {items} added, {since.removed:,} removed, {since.relabelled:,} with a new label, "
             f"and {since.newly_doubtful:,} newly doubtful."
         )
+    if changed_tags := sorted(
+        (tag for tag in report.tags if tag.added or tag.removed), key=lambda tag: -tag.added - tag.removed
+    ):
+        added, removed = sum(tag.added for tag in changed_tags), sum(tag.removed for tag in changed_tags)
+        print(f"Added {added:,} tags and removed {removed:,}. Most changed:")
+    for tag in changed_tags[:SHOWN]:
+        print(f"  {tag.name!r}: {tag.added:,} added, {tag.removed:,} removed")
     if report.confused_pairs:
         print("Most confused:")
     for pair in report.confused_pairs[:SHOWN]:

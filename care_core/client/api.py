@@ -98,10 +98,10 @@ class Client:
     def delete_file(self, dataset_id: str, file_id: str) -> None:
         self._transport.request("DELETE", f"/v1/datasets/{dataset_id}/files/{file_id}")
 
-    def image(self, dataset_id: str, position: int, size: int = 256) -> bytes:
-        """A JPEG with at most `size` pixels on a side."""
+    def image(self, dataset_id: str, position: int, size: int = 256, whole: bool = False) -> bytes:
+        """A JPEG with at most `size` pixels on a side. For a box it is the crop, unless `whole` is set."""
         route = f"/v1/datasets/{dataset_id}/images/{position}"
-        return self._transport.request("GET", route, params={"size": size}).content
+        return self._transport.request("GET", route, params={"size": size, "whole": whole}).content
 
     def delete_dataset(self, dataset_id: str) -> None:
         self._transport.request("DELETE", f"/v1/datasets/{dataset_id}")

@@ -33,7 +33,11 @@ class Vectors(NamedTuple):
 
 
 def read_vectors(file: Member, items: Sequence[Entry], limits: Limits, classes: Sequence[str] = ()) -> Vectors:
-    """Rows that name no image of the dataset are ignored. In a table with columns for `classes`, only those count."""
+    """Rows that name no image of the dataset are ignored. In a table with columns for `classes`, only those count.
+
+    A row names a box as `Entry.name` does.
+    """
+    items = [item._replace(file=item.name) for item in items]
     is_arrays = suffix_of(file.path) in ("npz", "npy")
     names, values, columns = _from_arrays(file, limits) if is_arrays else _from_table(file, items, limits, classes)
     known = {item.file: position for position, item in enumerate(items)}

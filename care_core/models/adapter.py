@@ -1,7 +1,7 @@
 """`load_adapter`: a job's model, predicting with no service running."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageOps
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from care_core.datasets.images.decoding import decode, to_rgb
+from care_core.datasets.images.picture import FULL_SIZE, Crop, Picture
 from care_core.datasets.limits import DEFAULT_LIMITS
-from care_core.encoders.base import Encoder, Vectors
+from care_core.datasets.tag_sets import as_label
+from care_core.encoders.base import Vectors
 from care_core.encoders.devices import Compute, choose, one_thread_each
 from care_core.errors import InputError, UnreadableImageError
 from care_core.models.backbones import load_backbones
@@ -24,15 +26,16 @@ from care_core.models.training.head import adapt, centred
 from care_core.models.weights import Weights, read_weights
 from care_core.parallel import ordered_map
 
-Source = str | os.PathLike[str] | bytes | Image.Image
-_SOURCES = str, os.PathLike, bytes, Image.Image
+Source = str | os.PathLike[str] | bytes | Image.Image | Picture
+_SOURCES = str, os.PathLike, bytes, Image.Image, Picture
 
 
 @dataclass(frozen=True)
 class Predictions:
-    labels: list[str]
+    labels: list[str]  # From an adapter of tags, each is a JSON list, as in labels.csv.
     confidence: NDArray[np.float32]  # [N], the probability of each label
     probabilities: NDArray[np.float32]  # [N, C], in the order of the adapter's classes
+    tags: list[list[str]] | None = None  # From an adapter of tags: those that each image more likely has than not.
 
 
 class Adapter:
@@ -46,11 +49,23 @@ class Adapter:
         parts = [part.probabilities for part in self.stream([images] if isinstance(images, _SOURCES) else images)]
         return self._named(np.concatenate([np.empty((0, len(self.classes)), np.float32), *parts]))
 
+    def predict_boxes(self, image: Source, boxes: ArrayLike) -> Predictions:
+        """Labels boxes [N, 4] of one image, each its x, y, width and height in pixels of the upright image.
+
+        They are cut out with the context that a job gives them.
+        """
+        places = np.asarray(boxes, dtype=float)
+        if places.size and (places.ndim != 2 or places.shape[1] != 4 or not np.isfinite(places).all()):
+            raise InputError("boxes must be rows of four finite numbers: x, y, width and height.")
+        whole = _opened(0, _detached(image), DEFAULT_LIMITS.max_pixels, self.bands)(FULL_SIZE)
+        return self.predict(Crop(whole, *place) for place in places.tolist())
+
     def stream(self, images: Iterable[Source], max_pixels: int = DEFAULT_LIMITS.max_pixels) -> Iterator[Predictions]:
         """The same, a batch at a time, in flat memory."""
 
         def shrink(numbered: tuple[int, Source]) -> list[NDArray[np.uint8]]:
-            return _resized(self.encoders, *numbered, max_pixels, self.bands)
+            at = _opened(*numbered, max_pixels, self.bands)
+            return [encoder.preprocessing.resize(at(encoder.preprocessing.size)) for encoder in self.encoders]
 
         def embed(batch: Sequence[list[NDArray[np.uint8]]]) -> list[Vectors]:
             return [encoder.embed_images([each[own] for each in batch]) for own, encoder in enumerate(self.encoders)]
@@ -69,9 +84,14 @@ class Adapter:
         own = self._tensors
         joined = centred([normalize(part, dim=1) for part in features], own["centre"])
         adapted = adapt(joined, own["down"], own["up"]) if self.description.tuning == "head" else joined
-        return (self.description.scale * adapted @ own["classifier"].T).softmax(1)
+        logits = self.description.scale * adapted @ own["classifier"].T
+        return (logits + own["bias"]).sigmoid() if self.description.gives == "tags" else logits.softmax(1)
 
     def _named(self, probabilities: NDArray[Any]) -> Predictions:
+        if self.description.gives == "tags":
+            tags = [[self.classes[number] for number in np.flatnonzero(row > 0.5)] for row in probabilities]
+            confidence = np.maximum(probabilities, 1 - probabilities).prod(1)
+            return Predictions(list(map(as_label, tags)), confidence, probabilities, tags)
         return Predictions(
             [self.classes[best] for best in probabilities.argmax(1)], probabilities.max(1), probabilities
         )
@@ -103,15 +123,18 @@ def _detached(image: Source) -> Source:
         raise UnreadableImageError(f"A PIL image cannot be read: {error}.") from None
 
 
-def _resized(
-    encoders: list[Encoder], position: int, image: Source, max_pixels: int, bands: list[int]
-) -> list[NDArray[np.uint8]]:
-    steps = [encoder.preprocessing for encoder in encoders]
-    if isinstance(image, Image.Image):
-        return [step.resize(image) for step in steps]
-    try:
-        data = image if isinstance(image, bytes) else Path(image).read_bytes()
-        return [step.resize(decode(data, step.size, max_pixels, bands)) for step in steps]
-    except (UnreadableImageError, OSError) as error:
-        name = position if isinstance(image, bytes) else repr(os.fspath(image))
-        raise UnreadableImageError(f"Image {name} cannot be read: {error}.") from None
+def _opened(position: int, image: Source, max_pixels: int, bands: list[int]) -> Callable[[int], Image.Image]:
+    """Gives the image, for the side that is needed."""
+
+    def at(side: int) -> Image.Image:
+        if isinstance(image, Image.Image):
+            return image
+        if isinstance(image, Picture):
+            return image.at(side)
+        try:
+            return decode(image if isinstance(image, bytes) else Path(image).read_bytes(), side, max_pixels, bands)
+        except (UnreadableImageError, OSError) as error:
+            name = position if isinstance(image, bytes) else repr(os.fspath(image))
+            raise UnreadableImageError(f"Image {name} cannot be read: {error}.") from None
+
+    return at

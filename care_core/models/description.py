@@ -1,8 +1,8 @@
 """What `adapter.safetensors` says of itself, in its metadata."""
 
 import json
-from collections.abc import Mapping
-from typing import Literal, Self
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, Self
 
 from PIL import Image
 from pydantic import (
@@ -21,13 +21,26 @@ from care_core.encoders.base import Preprocessing
 from care_core.errors import InputError
 from care_core.schemas.options import explain
 
-FORMAT, VERSION = "care-adapter", 2
+FORMAT = "care-adapter"
+# By what a model gives an image. One of classes keeps the older version, so that earlier releases still read it.
+VERSIONS = {"class": "2", "tags": "3"}
+
+
+class Origin(NamedTuple):
+    """What a job says of its model. `preprocessing` and `checksums` are by encoder; `counts` are after cleaning."""
+
+    classes: Sequence[str]
+    preprocessing: Mapping[str, Preprocessing]
+    counts: Sequence[int]
+    checksums: Mapping[str, str]
+    class_map: Mapping[str, str]
+    bands: Sequence[int]
 
 
 class Description(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    tuning: Literal["head", "adaptformer"]
+    tuning: Literal["head", "adaptformer", "tags"]  # tags: a logistic regression for each, on frozen features.
     scale: PositiveFloat
     classes: list[str] = Field(min_length=1)
     counts: list[NonNegativeInt]
@@ -53,12 +66,17 @@ class Description(BaseModel):
                 raise ValueError("preprocessing needs three means, three positive deviations and a Pillow filter")
         return self
 
+    @property
+    def gives(self) -> Literal["class", "tags"]:
+        return "tags" if self.tuning == "tags" else "class"
+
     @classmethod
     def read(cls, metadata: Mapping[str, str]) -> Self:
         if metadata.get("format") != FORMAT:
             raise InputError("it holds some other model. Use the adapter.safetensors of a job.")
-        if (version := metadata.get("format_version", "")) != str(VERSION):
-            raise InputError(f"its format is version {version!r}, and this release reads {VERSION}. Upgrade CARE.")
+        if (version := metadata.get("format_version", "")) not in VERSIONS.values():
+            known = " and ".join(VERSIONS.values())
+            raise InputError(f"its format is version {version!r}, and this release reads {known}. Upgrade CARE.")
         try:
             facts = {
                 name: from_json(text) for name, text in metadata.items() if name in cls.model_fields.keys() - {"tuning"}
@@ -70,5 +88,5 @@ class Description(BaseModel):
 
     def metadata(self) -> dict[str, str]:
         facts = self.model_dump(exclude={"tuning"} if self.bands else {"tuning", "bands"})
-        plain = {"format": FORMAT, "format_version": str(VERSION), "tuning": self.tuning}
+        plain = {"format": FORMAT, "format_version": VERSIONS[self.gives], "tuning": self.tuning}
         return plain | {name: json.dumps(fact) for name, fact in facts.items()}

@@ -52,6 +52,8 @@ def _check(description: Description, tensors: Tensors) -> None:
     wanted = {"centre": (dim,), "classifier": (len(description.classes), dim)}
     if description.tuning == "head":
         wanted |= {"down": (width, dim), "up": (dim, width)}
+    elif description.tuning == "tags":
+        wanted |= {"bias": (len(description.classes),)}
     else:
         found = {name: shape for name, shape in found.items() if not name.startswith("branches.")}
     unfit = {name for name, _ in wanted.items() ^ found.items()} or {

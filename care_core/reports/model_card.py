@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from care_core.schemas.report import Report, Scores
+from care_core.schemas.resources import Task
 
 FEW_IMAGES = 20
 
@@ -23,16 +25,47 @@ care onnx adapter.safetensors --out model.onnx
 ```python
 import care_core
 
-print(care_core.load_adapter("adapter.safetensors").predict(["photo.jpg"]).labels)
+print(care_core.load_adapter("adapter.safetensors").{})
 ```
 
 The file's metadata holds the classes, the encoders' names and their preprocessing.
 """
 
 
+class _Words(NamedTuple):
+    title: str
+    call: str
+    limits: tuple[str, ...]
+
+
+_ONE_CLASS = "It gives every image one of its classes, and can be confident of an image that belongs to none."
+_WORDS: dict[Task, _Words] = {
+    "images": _Words("Image classifier for {:,} classes", 'predict(["photo.jpg"]).labels', (_ONE_CLASS,)),
+    "boxes": _Words(
+        "Box classifier for {:,} classes",
+        'predict_boxes("photo.jpg", [[10, 20, 80, 60]]).labels',
+        ("It finds no boxes. Its images are crops, with a tenth of a box's size as context on each side.", _ONE_CLASS),
+    ),
+    "tags": _Words(
+        "Image tagger for {:,} tags",
+        'predict(["photo.jpg"]).tags',
+        ("It gives each tag a probability of its own, and predicts those above one half.",),
+    ),
+}
+
+
 def render(report: Report, origin: str) -> str:
-    title = f"# Image classifier for {len(report.classes):,} classes\n\n{origin}\n"
-    parts = [_FRONT, title, _USE, *_training(report), *_scores(report), *_limits(report), *_classes(report)]
+    words = _WORDS[report.task]
+    title = f"# {words.title.format(len(report.classes))}\n\n{origin}\n"
+    parts = [
+        _FRONT,
+        title,
+        _USE.format(words.call),
+        *_training(report),
+        *_scores(report),
+        *_limits(report),
+        *_classes(report),
+    ]
     return "\n".join(parts)
 
 
@@ -51,10 +84,13 @@ def _table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
 def _training(report: Report) -> Iterator[str]:
     options = report.options
     facts = {"Encoders": ", ".join(map(as_text, options["encoders"]))}
-    facts |= {name.title(): str(options[name]) for name in ("method", "tuning", "epochs", "seed") if name in options}
+    named = ("seed",) if report.tags else ("method", "tuning", "epochs", "seed")
+    facts |= {name.title(): str(options[name]) for name in named if name in options}
     facts |= {
         "Device": str(report.device),
-        "Labelled training images": f"{sum(item.count_after for item in report.classes):,}",
+        "Training labels"
+        if report.tags
+        else "Labelled training images": f"{sum(item.count_after for item in report.classes):,}",
         "Labels changed by cleaning": f"{report.changed:,}",
         "Wrong labels as given, estimated": report.noise_in_words[0],
         "Wrong labels after cleaning, estimated": report.noise_in_words[1],
@@ -73,7 +109,7 @@ def _scores(report: Report) -> Iterator[str]:
         measured[f"{twin} {benefit.verified_images:,} verified test labels"] = benefit.corrected.verified
     yield "## Scores\n"
     if not any(measured.values()):
-        yield "Not measured. Add a labelled `test` split and run the job again.\n"
+        yield "Not measured." + ("\n" if report.tags else " Add a labelled `test` split and run the job again.\n")
         return
     for title, scores in measured.items():
         if scores:
@@ -85,9 +121,9 @@ def _scores(report: Report) -> Iterator[str]:
 
 def _limits(report: Report) -> Iterator[str]:
     limits = [
-        "It gives every image one of its classes, and can be confident of an image that belongs to none.",
+        *_WORDS[report.task].limits,
         "It favours the classes that were common in training."
-        if report.options.get("loss") == "plain"
+        if report.options.get("loss") == "plain" or report.tags
         else "It treats all classes as equally common.",
         "It learned from the labels as the job left them. Decisions made in review since then are not in it.",
         "The encoders' licences and biases carry over, as do those of the training images.",

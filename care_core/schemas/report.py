@@ -101,7 +101,6 @@ class Comparison(BaseModel):
 
 class Report(BaseModel):
     format_version: int = 1
-    task: Task = Field("images", description="With boxes, every count of images is one of boxes.")
     estimated_noise_rate: float = Field(description="The share of the given training labels that is wrong, 0 to 1.")
     estimated_remaining_noise_rate: float = Field(description="The same for the labels returned.")
     estimated_noise_range: tuple[float, float] | None = Field(
@@ -113,6 +112,7 @@ class Report(BaseModel):
     trust: str | None = Field(None, description="How far to trust the result, in a sentence or two.")
     spot_check_advised: bool = Field(False, description="The range is wide, and a spot check would narrow it.")
     answers: int = Field(0, description="Answers from spot checks that the noise was fitted to.")
+    task: Task = Field("images", description="With boxes, every count of images is one of boxes.")
     images: int
     changed: int = Field(description="Given labels that were replaced.")
     newly_labelled: int = Field(description="Unlabelled images that got a label.")

@@ -12,6 +12,7 @@ Task = Literal["images", "boxes", "tags"]
 Action = Literal["keep", "relabel", "review", "drop"]
 
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+ITEMS: dict[Task, str] = {"images": "images", "boxes": "boxes", "tags": "images"}  # The word for what is labelled.
 ACTIVE: tuple[Status, ...] = ("queued", "running")
 RESULT_FILES = ("labels.csv", "report.json", "adapter.safetensors")
 STAGE_TITLES = {

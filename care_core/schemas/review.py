@@ -20,6 +20,8 @@ class Selection(Options):
     label: Name | None = Field(None, description="A class that the image was given, or is suggested.")
     given: Name | None = Field(None, description="With `suggested`, a confused pair.")
     suggested: Name | None = None
+    added: Name | None = Field(None, description="A tag that the image is suggested, and was not given.")
+    removed: Name | None = Field(None, description="A tag that the image was given, and is not suggested.")
     annotator: Name | None = Field(None, description="One who labelled the image.")
     voted: Name | None = Field(None, description="A class that it has a vote for, by `annotator` if that is given.")
     action: Action | None = Field(None, description="As in `labels.csv`, so with people's decisions.")
@@ -66,7 +68,9 @@ class TagInfo(BaseModel):
     given: bool
     chosen: bool = Field(description="It is in `label`: by the person's decision, else by the method's.")
     suggested: bool
-    probability: float = Field(description="That the image has it.")
+    probability: float | None = Field(
+        description="That the image has it. Null for an unlikely one that a person chose."
+    )
 
 
 class Neighbour(BaseModel):
@@ -153,7 +157,9 @@ class DecisionRequest(Options):
         None, max_length=10_000, description="In a dataset of tags, all that the images have, in place of `label`."
     )
     positions: list[Position] | None = Field(None, min_length=1, max_length=10_000, description="The images.")
-    files: list[FileName] | None = Field(None, min_length=1, max_length=10_000, description="Or their `file`s.")
+    files: list[FileName] | None = Field(
+        None, min_length=1, max_length=10_000, description="Or their `file`s. A box is `FILE#ID`."
+    )
     selection: Selection | None = Field(None, description="Or every image that matches.")
     new_class: bool = Field(False, description="Allows a `label` that the dataset does not have yet.")
     spot_check: bool = Field(False, description="This answers the spot check, for images of its sample.")

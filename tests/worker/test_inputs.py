@@ -4,7 +4,7 @@ from care_core.datasets.ingest import Entry
 from care_core.errors import InputError
 from care_core.schemas.config import JobOptions
 from care_core.service.jobs.class_map import ClassMap
-from worker.inputs import resolve
+from worker.inputs import Names, resolve
 
 CLASSES = ["cafe\u0301", "tea"]
 FILES = ["cafe\u0301/a/1.png", "cafe\u0301/a/2.png", "tea/3.png", "4.png"]
@@ -24,7 +24,7 @@ def test_names_are_matched_however_they_are_typed():
         predictions={"tea/3.png": {"tea": 0.5}},
         class_vectors={"tea": [1, 2], "caf\u00e9": [3, 4]},
     )
-    found = resolve(config, config, IMAGES, ClassMap(CLASSES, {}))
+    found = resolve(config, config, Names(IMAGES, ClassMap(CLASSES, {})))
     assert config.protected_classes == CLASSES[:1]
     assert found.columns["verified"].tolist() == [False, False, True, False]
     assert found.columns["groups"].tolist() == [0, 0, 2, 3]
@@ -45,4 +45,4 @@ def test_names_are_matched_however_they_are_typed():
 )
 def test_mismatches_are_named(options, words):
     with pytest.raises(InputError, match=words):
-        resolve(config := JobOptions(method="care", **options), config, IMAGES, ClassMap(CLASSES, {}))
+        resolve(config := JobOptions(method="care", **options), config, Names(IMAGES, ClassMap(CLASSES, {})))

@@ -1,6 +1,6 @@
 """Stores the results. They and the status `succeeded` are one transaction, so no partial result is ever served."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from care_core.cleaning.actions import Recommendation
 from care_core.schemas.review import Novelty
 from care_core.service.accounts import quotas
 from care_core.service.db.database import insert_all
-from care_core.service.db.tables import Finding, Job, Result
+from care_core.service.db.tables import Finding, Job, Result, TagResult
 from care_core.service.queue import work
 from care_core.tensors.matrices import Probabilities
 from worker.stages.state import JobState
@@ -21,26 +21,26 @@ LIKELIEST = 5  # Classes of each item that the review offers.
 
 
 def run(state: JobState) -> None:
-    lease, novelties = state.lease, list[Novelty | None]([None] * len(state.items))
     recommended, probabilities = own_word(state.cleaned, state.audited, state.config)
-    if state.previous:
-        doubted = (recommended.actions != "keep") & (state.audited.priority >= 0)  # Below 0, a person has decided.
-        state.report.comparison, novelties = state.previous.compare(
-            [item.label for item in state.items], doubted.tolist()
-        )
-    _save_files(state, Job(id=lease.id, token=lease.token), probabilities)
-    votes = state.cleaned.estimate.votes
-    _finish(state, _results(state, recommended, probabilities, novelties), state.audited.findings, list(votes))
+    doubted = (recommended.actions != "keep") & (state.audited.priority >= 0)  # Below 0, a person has decided.
+    results = _results(state, recommended, probabilities, novelties(state, doubted))
+    save_files(state, state.model.serialise(*state.origin()), probabilities.pages())
+    finish(state, results, state.audited.findings, list(state.cleaned.estimate.votes))
+
+
+def novelties(state: JobState, doubted: NDArray[Any]) -> list[Novelty | None]:
+    """What is new about each item since the previous version's job. The report gets the comparison with that."""
+    if not state.previous:
+        return [None] * len(state.items)
+    state.report.comparison, found = state.previous.compare([item.label for item in state.items], doubted.tolist())
+    return found
 
 
 def run_alone(state: JobState) -> None:
     """For a dataset without labels."""
     audited = state.audited_alone
-    novelties: Sequence[Novelty | None] = [None] * len(state.items)
-    if state.previous:
-        doubted = (audited.actions != "keep").tolist()
-        state.report.comparison, novelties = state.previous.compare([None] * len(doubted), doubted)
-    columns = audited.actions.tolist(), _ranks(audited.priority).tolist(), audited.neighbours.tolist(), novelties
+    fresh = novelties(state, audited.actions != "keep")
+    columns = audited.actions.tolist(), ranks_of(audited.priority).tolist(), audited.neighbours.tolist(), fresh
     results = (
         {
             "confidence": 0,
@@ -51,36 +51,37 @@ def run_alone(state: JobState) -> None:
         }
         for action, rank, near, new in zip(*columns, strict=True)
     )
-    _finish(state, results, audited.findings, [])
+    finish(state, results, audited.findings, [])
 
 
-def _finish(
-    state: JobState, results: Iterator[dict[str, Any]], findings: list[audit.Finding], experts: list[str]
+def finish(
+    state: JobState,
+    results: Iterator[dict[str, Any]],
+    findings: list[audit.Finding],
+    experts: list[str],
+    tags: Iterable[dict[str, Any]] = (),
 ) -> None:
     with state.lease.write() as (session, job):
         insert_all(session, Result, results, job_id=job.id)
         insert_all(session, Finding, _findings(findings), job_id=job.id)
+        insert_all(session, TagResult, tags, job_id=job.id)
         job.experts = experts
         job.report = state.report.model_dump(mode="json") | {"seconds": state.reporter.seconds}
         job.stored_bytes += quotas.size_of(job.report)
         work.finish(job, "succeeded")
 
 
-def _ranks(priority: NDArray[Any]) -> NDArray[Any]:
+def ranks_of(priority: NDArray[Any]) -> NDArray[Any]:
     return np.argsort(np.argsort(-priority, kind="stable"))
 
 
-def _save_files(state: JobState, job: Job, probabilities: Probabilities) -> None:
-    blobs, classes = state.lease.store.blobs, state.class_map.classes
-    preprocessing = {encoder.name: encoder.preprocessing for encoder in state.encoders}
-    checksums = {encoder.name: encoder.checksum for encoder in state.encoders}
-    counts = [item.count_after for item in state.report.classes]
+def save_files(state: JobState, adapter: bytes, probabilities: Iterable[Any]) -> None:
+    """`probabilities` are tensors, each some of the rows of [N, C]."""
+    blobs, job = state.lease.store.blobs, Job(id=state.lease.id, token=state.lease.token)
     with blobs.create(job.adapter_key) as stream:
-        stream.write(
-            state.model.serialise(classes, preprocessing, counts, checksums, state.config.class_map, state.reader.bands)
-        )
+        stream.write(adapter)
     with blobs.create(job.probabilities_key) as stream:
-        for page in probabilities.pages():
+        for page in probabilities:
             stream.write(page.cpu().numpy().astype("<f4").tobytes())
 
 
@@ -91,7 +92,7 @@ def _results(
     likely, chances = (table[:, :LIKELIEST].cpu().numpy() for table in (probabilities.classes, probabilities.values))
     given_ids: dict[str | None, int] = {name: class_id for class_id, name in enumerate(class_map.names)}
     ids = [*(class_map.members[name][0] for name in class_map.classes), None]  # So that -1 is no label.
-    ranks = _ranks(audited.priority)
+    ranks = ranks_of(audited.priority)
     votes = np.array([vote.cpu().numpy() for vote in state.cleaned.estimate.votes.values()]).reshape(-1, len(ranks)).T
     columns = recommended.labels, recommended.suggested, recommended.confidence, recommended.actions, ranks
     for position, (label, suggested, confidence, action, rank) in enumerate(

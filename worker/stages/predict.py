@@ -6,7 +6,7 @@ from care_core.datasets.tables import labels_csv
 from care_core.encoders.devices import choose
 from care_core.errors import InputError
 from care_core.models.adapter import Adapter
-from care_core.reports.predictions import PredictionRows
+from care_core.reports.predictions import prediction_rows
 from care_core.service.datasets import contents
 from care_core.service.datasets.images import ImageReader
 from care_core.service.db.tables import Dataset, Prediction
@@ -30,8 +30,8 @@ def run(lease: work.Lease[Prediction], reporter: Reporter) -> None:
     if dataset.error:
         raise InputError(dataset.error)
     adapter = Adapter(stored_weights(store, job_id), choose(store.settings.device, store.settings.precision))
-    batch, reader = PredictionRows(adapter.classes, adapter.description.class_map), ImageReader(store, dataset)
-    images = batch.unwrapped(images, str(dataset.layout))
+    batch, reader = prediction_rows(adapter.description), ImageReader(store, dataset)
+    images = batch.take(images, str(dataset.layout), dataset.task)
     reader.bands = reader.bands or adapter.description.bands
     makers = [image_maker(encoder, reader.bands) for encoder in adapter.encoders]
     digests = [image.digest for image in images]
@@ -43,7 +43,7 @@ def run(lease: work.Lease[Prediction], reporter: Reporter) -> None:
         return batch.rows(part, adapter.classify(features))
 
     with store.blobs.create(Prediction.blob_key(lease.id, lease.token, predictions.FILE)) as stream:
-        for chunk in labels_csv.write(map(page, range(0, len(images), ROWS_AT_ONCE))):
+        for chunk in labels_csv.write(map(page, range(0, len(images), ROWS_AT_ONCE)), batch.columns):
             stream.write(chunk)
     with lease.write() as (_, prediction):
         prediction.summary = batch.counts().model_dump()

@@ -10,10 +10,12 @@ from care_core.cleaning.problem import Problem
 from care_core.datasets.ingest import Entry
 from care_core.encoders.base import Encoder, Vectors
 from care_core.encoders.devices import Compute
+from care_core.models.description import Origin
 from care_core.models.training.model import Model
 from care_core.models.training.setup import Setup
 from care_core.schemas.config import JobConfig
 from care_core.schemas.report import Report
+from care_core.schemas.resources import Task
 from care_core.service.datasets.images import ImageReader
 from care_core.service.db.tables import Job
 from care_core.service.jobs.class_map import ClassMap
@@ -21,7 +23,7 @@ from care_core.service.jobs.comparison import Previous
 from care_core.service.queue.work import Lease
 from care_core.tensors.views import Features
 from worker.embedding import Maker
-from worker.inputs import Inputs
+from worker.inputs import Inputs, Names
 from worker.runtime.progress import Reporter
 from worker.supplied import SUPPLIED
 
@@ -33,9 +35,11 @@ class JobState:
     config: JobConfig
     # From `load`
     compute: Compute = field(init=False)
+    task: Task = field(init=False)
     class_map: ClassMap = field(init=False)
     items: list[Entry] = field(init=False)
     reader: ImageReader = field(init=False)
+    names: Names = field(init=False)
     inputs: Inputs = field(init=False)
     previous: Previous | None = None
     # From `weights` and `embed`
@@ -70,8 +74,20 @@ class JobState:
             **inputs.columns,
         )
 
+    def origin(self) -> Origin:
+        """What the adapter's file says of the job, once there is a report."""
+        return Origin(
+            self.class_map.classes,
+            {encoder.name: encoder.preprocessing for encoder in self.encoders},
+            [item.count_after for item in self.report.classes],
+            {encoder.name: encoder.checksum for encoder in self.encoders},
+            self.config.class_map,
+            self.reader.bands,
+        )
+
     def describe_run(self) -> None:
         """Adds to the report how the job ran."""
+        self.report.task = self.task
         self.report.embedded, self.report.device = self.embedded, str(self.compute)
         encoders = [encoder.name for encoder in self.encoders]
         self.report.options = self.config.model_dump(exclude={"webhook"}) | {"encoders": encoders}

@@ -9,7 +9,7 @@ from care_core.datasets.scanning.documents import CORRECTED
 from care_core.errors import InputError
 from care_core.outputs import Output
 from care_core.schemas.config import SUPPLIED_FILES, JobOptions
-from care_core.schemas.formats import EXPORT_FILES, ExportName
+from care_core.schemas.formats import EXPORT_FILES, ExportName, check_export
 from care_core.schemas.reading import ReadOptions
 from care_core.schemas.resources import RESULT_FILES, DatasetInfo
 
@@ -51,6 +51,8 @@ class Order:
         return folder
 
     def check_exports(self, dataset: DatasetInfo) -> None:
+        for name in self.exports:
+            check_export(name, dataset.task)
         if "table" in self.exports and not dataset.has_table:
             raise InputError("--export table: the dataset came with no table. Use csv instead.")
         if "probabilities" in self.exports and not dataset.classes:

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 
+from care_core.cli.display import in_words
 from care_core.cli.options import read_options
 from care_core.datasets.ingest import Contents
 from care_core.datasets.sources import opened
-from care_core.schemas.resources import SPLITS
+from care_core.schemas.resources import SPLITS, Split
 from care_core.service.queue.estimate import seconds_for
 from care_core.service.settings import Settings
 
@@ -20,7 +21,8 @@ def run(args: argparse.Namespace) -> None:
     limits = Settings.load()
     with opened(args.paths, None, limits, read_options(args), args.labels) as (contents, _):
         summary = _summary(contents := contents.without_lone_class())
-    print(json.dumps(summary, indent=2) if args.json else "\n".join(map(_printable, _lines(summary))))
+    unlabelled = Counter(item.split for item in contents.images if not item.label)
+    print(json.dumps(summary, indent=2) if args.json else "\n".join(map(_printable, _lines(summary, unlabelled))))
     contents.check(limits)
 
 
@@ -29,6 +31,7 @@ def _summary(contents: Contents) -> dict[str, Any]:
     splits = Counter(image.split for image in contents.images)
     return {
         "layout": contents.layout,
+        "task": contents.task,
         "images": len(contents.images),
         "splits": {split: splits[split] for split in SPLITS if splits[split]},
         "classes": [item.model_dump() for item in contents.classes],
@@ -40,14 +43,13 @@ def _summary(contents: Contents) -> dict[str, Any]:
     }
 
 
-def _lines(summary: dict[str, Any]) -> Iterator[str]:
+def _lines(summary: dict[str, Any], unlabelled: Counter[Split]) -> Iterator[str]:
     splits, classes = summary["splits"], summary["classes"]
     yield f"Layout: {summary['layout']}"
-    yield f"{summary['images']:,} images in {len(classes):,} classes"
+    yield in_words(summary["task"], summary["images"], len(classes))
     if splits:
-        unlabelled = {split: splits[split] - sum(item["splits"].get(split, 0) for item in classes) for split in splits}
         counts = [(item["name"], item["splits"]) for item in classes]
-        counts += [("(no label)", unlabelled)] * any(unlabelled.values()) + [("(all)", splits)]
+        counts += [("(no label)", unlabelled)] * bool(unlabelled) + [("(all)", splits)]
         yield ""
         yield "".join(f"{split:>12}" for split in splits) + "  class"
         for name, by_split in counts:

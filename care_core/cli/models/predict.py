@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from rich.console import Console
 from rich.progress import track
 
 from care_core.cli.options import read_options
+from care_core.datasets.images.picture import Crop, Cropper
 from care_core.datasets.ingest import Entry, Skipped
 from care_core.datasets.limits import Limits
 from care_core.datasets.sources import ReadImage, loose, opened
@@ -21,7 +23,7 @@ from care_core.datasets.tables import labels_csv
 from care_core.errors import InputError, some
 from care_core.models.adapter import load_adapter
 from care_core.outputs import Output
-from care_core.reports.predictions import PredictionRows
+from care_core.reports.predictions import prediction_rows
 from care_core.schemas.reading import ReadOptions
 from care_core.service.settings import Settings
 
@@ -40,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     _check_paths(args, output)
     adapter = load_adapter(args.adapter, encoders=args.encoders, device=settings.device, precision=settings.precision)
     adapter.bands = options.bands = options.bands or adapter.bands
-    batch = PredictionRows(adapter.classes, adapter.description.class_map)
+    batch = prediction_rows(adapter.description)
     with ExitStack() as stack:
         parts = [_loose([path for path in args.paths if not _is_dataset(path)], settings, options.bands)]
         for path in filter(_is_dataset, args.paths):
@@ -50,7 +52,8 @@ def run(args: argparse.Namespace) -> None:
             except InputError as error:
                 raise InputError(f"{str(path)!r}: {error}") from None
             prefix = f"{_text(path)}/{contents.root}" if len(args.paths) > 1 else ""
-            images = [(prefix + image.file, image) for image in batch.unwrapped(contents.images, contents.layout)]
+            items = batch.take(contents.images, contents.layout, contents.task)
+            images = [(prefix + image.file, image) for image in items]
             parts.append(Part(images, [Skipped(prefix + file, why) for file, why in contents.skipped], read))
             for row in contents.unmatched:
                 _say(f"Unmatched {row.file!r}: {row.reason}")
@@ -60,9 +63,11 @@ def run(args: argparse.Namespace) -> None:
             raise InputError("There is no readable image to label.")
 
         named = (image._replace(file=name) for one in parts for name, image in one.images)
-        files = (one.read(image) for one in parts for _, image in one.images)
+        files = (source for one in parts for source in _sources(one, options.bands))
         predictions = adapter.stream(_with_bar(files, total) if args.out else files, settings.max_pixels)
-        chunks = labels_csv.write(batch.rows(islice(named, len(part.labels)), part) for part in predictions)
+        chunks = labels_csv.write(
+            (batch.rows(islice(named, len(part.labels)), part) for part in predictions), batch.columns
+        )
         if args.out:
             output.write(args.out, chunks)
         else:
@@ -72,6 +77,11 @@ def run(args: argparse.Namespace) -> None:
     _say(f"Predicted {total:,} images: {actions}.")
     if counts.unknown_labels:
         _say(f"Images labelled {some(counts.unknown_labels)} are marked for review: the model has no such class.")
+
+
+def _sources(part: Part, bands: list[int]) -> Iterator[bytes | Crop]:
+    crop = Cropper((item.box for _, item in part.images if item.box), bands)
+    return (crop(item.box, partial(part.read, item)) if item.box else part.read(item) for _, item in part.images)
 
 
 def _check_paths(args: argparse.Namespace, output: Output) -> None:
@@ -103,7 +113,7 @@ def _text(path: Path) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def _with_bar(files: Iterator[bytes], total: int) -> Iterator[bytes]:
+def _with_bar[Item](files: Iterator[Item], total: int) -> Iterator[Item]:
     console = Console(stderr=True)
     yield from track(files, "Predicting", total, console=console, disable=not console.is_terminal)
 

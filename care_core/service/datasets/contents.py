@@ -32,6 +32,8 @@ from care_core.service.db.tables import (
 
 INHERITED = (Pack, Image, Item, ItemBox, DatasetClass, Annotation, Skip, Mismatch, Step, Decision)
 SHOWS = (Image.dataset_id == Item.dataset_id) & (Image.digest == Item.digest)  # Joins an item to its image.
+PLACES = (ItemBox.dataset_id == Item.dataset_id) & (ItemBox.position == Item.position)  # And to its box, if it is one.
+NAME = (Item.file + func.coalesce("#" + ItemBox.id, "")).label("name")  # As `Entry.name`.
 
 
 def class_names(session: Session, dataset_id: str) -> list[str]:
@@ -64,7 +66,7 @@ def entries(session: Session, dataset_id: str) -> list[Entry]:
 def boxes(session: Session, dataset_id: str, *where: ColumnElement[bool]) -> dict[int, Box]:
     """By position."""
     columns = ItemBox.position, *(getattr(ItemBox, name) for name in Box._fields[:-1]), Item.digest
-    rows = select(*columns).join(Item, (Item.dataset_id == ItemBox.dataset_id) & (Item.position == ItemBox.position))
+    rows = select(*columns).join(Item, PLACES)
     found, shared = session.connection().execute(rows.where(ItemBox.dataset_id == dataset_id, *where)), cache(bytes)
     return {position: Box._make((*place, shared(digest))) for position, *place, digest in found}
 

@@ -1,13 +1,19 @@
 """A job's classes: a view of the dataset's, merged and renamed by the option `class_map`."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any, ClassVar
 
 from care_core.datasets.contents import composed
 from care_core.errors import InputError, some
+from care_core.service.db.tables import Result
 
 
 class ClassMap:
+    """Also turns the ids that SQL holds into labels, where an item has one class. `TagMap` does so for tags."""
+
+    columns: ClassVar[tuple[Any, ...]] = Result.given_id, Result.label_id, Result.suggested_id
+
     def __init__(self, names: Sequence[str], wanted: Mapping[str, str], in_use: Collection[int] | None = None) -> None:
         """`names` are the dataset's classes by id, of which the job scores those that were `in_use` when it ran."""
         spellings = {composed(name): name for name in (*wanted.values(), *names)}
@@ -40,9 +46,25 @@ class ClassMap:
         """The job's names for some classes. They are one where it merges them all."""
         return list(dict.fromkeys(self._mapped[class_id] for class_id in class_ids))
 
-    def meaning(self, name: str, given_id: int | None) -> list[int]:
-        """The ids that a person means by one of the job's names. If the item was given one of them, it is that one."""
-        return [given_id] if given_id is not None and self._mapped[given_id] == name else self.members[name]
+    def choices(self, class_ids: Iterable[int] | None) -> list[str]:
+        """The labels that a decision leaves open: one, or several for a merged class that this job keeps apart."""
+        return self.distinct(class_ids or ())
+
+    def meaning(self, label: str | None, given_id: int | None) -> list[str] | None:
+        """The dataset's classes that a person means by a label. If the item was given one of them, it is that one."""
+        if not label:
+            return []
+        ids = [given_id] if given_id is not None and self._mapped[given_id] == label else self.members.get(label)
+        return [self.names[class_id] for class_id in ids] if ids else [label]
+
+    def classes_in(self, label: str | None) -> list[str]:
+        return [label] if label else []
+
+    def label_of(self, label: str | None, tags: Sequence[str] | None, named: Callable[[str], str]) -> str | None:
+        """The label that a request asks for, with each class as `named` spells it."""
+        if tags is not None:
+            raise InputError("tags: in this dataset, an item has one class. Give it as label.")
+        return label and named(label)
 
     @cached_property
     def _spellings(self) -> dict[str, str]:

@@ -10,6 +10,7 @@ from care_core.schemas.report import Comparison
 from care_core.schemas.review import Novelty
 from care_core.service.datasets import contents, lineage
 from care_core.service.db.tables import Dataset, Item, Result
+from care_core.service.jobs import jobs
 
 
 class Previous(NamedTuple):
@@ -45,9 +46,9 @@ def previous(session: Session, dataset: Dataset) -> Previous | None:
             break
     else:
         return None
-    names = contents.class_names(session, version.id)
-    rows = select(Item.key, Result.given_id, Result.action).join(Result, Result.position == Item.position)
+    class_map = jobs.class_map(session, job)
+    rows = select(Item.key, class_map.columns[0], Result.action).join(Result, Result.position == Item.position)
     found = session.connection().execute(rows.where(Item.dataset_id == version.id, Result.job_id == job.id))
-    before = {key: (None if given is None else names[given], action == "keep") for key, given, action in found}
+    before = {key: (class_map.original(given), action == "keep") for key, given, action in found}
     items = [before.pop(key, None) for key in contents.keys(session, dataset.id)]
     return Previous(job.id, version.version, (job.report or {})["estimated_noise_rate"], len(before), items)

@@ -16,6 +16,7 @@ from care_core.service.datasets import attachments, contents, datasets
 from care_core.service.db.tables import Assist, Dataset, Frequency, Job, new_id, now
 from care_core.service.jobs import webhooks
 from care_core.service.jobs.class_map import ClassMap
+from care_core.service.jobs.tasks import CLASS_MAPS, check_options
 from care_core.service.queue import work
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store, find
@@ -33,6 +34,7 @@ def create(store: Store, dataset_id: str, options: JobOptions, job_id: str | Non
             return JobInfo.model_validate(earlier)
         if dataset.status == "failed":
             raise ConflictError(f"This dataset cannot be cleaned. {dataset.error}")
+        check_options(options, dataset.task)  # And again in the worker, since the dataset may not be read yet.
         for file_id in filter(None, (options.embeddings_file, options.predictions_file)):
             attachments.attached(session, dataset_id, file_id)
         job = Job(id=job_id or new_id(), dataset_id=dataset_id, config=config, tables=tables, summary=options.summary())
@@ -51,9 +53,10 @@ def _with_inherited(dataset: Dataset, options: JobOptions) -> JobOptions:
 def preview(store: Store, dataset_id: str, options: JobOptions) -> list[MergedClass]:
     """The classes that a job would have. Raises where a class name in its options would fail it."""
     with store.db.read() as session:
-        options = _with_inherited(datasets.readable(session, dataset_id), options)
+        options = _with_inherited(dataset := datasets.readable(session, dataset_id), options)
         counts = contents.class_counts(session, dataset_id)
-    (class_map := ClassMap([one.name for one in counts], options.class_map)).check()
+    check_options(options, dataset.task)
+    (class_map := CLASS_MAPS[dataset.task]([one.name for one in counts], options.class_map)).check()
     for option in ("descriptions", "protected_classes", "class_vectors"):
         class_map.spelled(getattr(options, option), option)
     classes = []
@@ -63,7 +66,7 @@ def preview(store: Store, dataset_id: str, options: JobOptions) -> list[MergedCl
             classes.append(
                 MergedClass(name=name, count=splits.total(), splits=splits, members=[one.name for one in members])
             )
-    if classes and sum("train" in one.splits for one in classes) < 2:
+    if len(classes) < sum(bool(one.count) for one in counts) and sum("train" in one.splits for one in classes) < 2:
         raise InputError("class_map: cleaning needs two classes with training images, and these merges leave one.")
     return classes
 
@@ -117,7 +120,8 @@ def with_model(session: Session, job_id: str) -> Job:
 
 
 def class_map(session: Session, job: Job) -> ClassMap:
-    return ClassMap(contents.class_names(session, job.dataset_id), job.config.get("class_map", {}), job.class_ids)
+    kind = CLASS_MAPS[session.get_one(Dataset, job.dataset_id).task]
+    return kind(contents.class_names(session, job.dataset_id), job.config.get("class_map", {}), job.class_ids)
 
 
 def frequencies(store: Store, job_id: str) -> Frequencies:

@@ -17,12 +17,18 @@ from care_core.service.review.view import decision_on, item_of, overlaid
 def recount(session: Session, job: Job, report: Report) -> None:
     """`session` is one of `Database.snapshot`."""
     class_map = jobs.class_map(session, job)
-    labels = Result.given_id, Result.label_id, Result.suggested_id
-    alike = Item.split, *labels, Result.action, Decision.verdict, cast(Decision.class_ids, Text).label("class_ids")
+    alike = (
+        Item.split,
+        *class_map.columns,
+        Result.action,
+        Decision.verdict,
+        cast(Decision.class_ids, Text).label("class_ids"),
+    )
     groups = select(*alike, func.count().label("size")).select_from(Result).join(Item, item_of(job))
     groups = groups.outerjoin(Decision, decision_on(job)).where(Result.job_id == job.id).group_by(*alike)
 
-    before, after, pairs = Counter[str | None](), Counter[str | None](), Counter[tuple[str, str]]()
+    before, after, pairs = Counter[str](), Counter[str](), Counter[tuple[str, str]]()
+    added, removed = Counter[str](), Counter[str]()
     report.actions = dict.fromkeys(ACTIONS, 0)
     report.changed = report.newly_labelled = report.dropped = report.decided = 0
     for row in session.execute(groups):
@@ -34,9 +40,15 @@ def recount(session: Session, job: Job, report: Report) -> None:
         report.dropped += row.size * dropped
         report.decided += row.size * (row.verdict is not None)
         if row.split == "train":
-            before[given] += row.size
-            after[label] += row.size * (not dropped)
-            if given and suggested and given != suggested:
+            had, has = set(class_map.classes_in(given)), set(class_map.classes_in(label))
+            for counts, names in (
+                (before, had),
+                (after, () if dropped else has),
+                (added, has - had),
+                (removed, had - has),
+            ):
+                counts.update(dict.fromkeys(names, row.size))
+            if given != suggested and given in had and suggested:  # A set of tags is no class to confuse.
                 pairs[given, suggested] += row.size
 
     rates = {one.name: one.estimated_noise_rate for one in report.classes}
@@ -44,8 +56,10 @@ def recount(session: Session, job: Job, report: Report) -> None:
         ClassReport(
             name=name, count_before=before[name], count_after=after[name], estimated_noise_rate=rates.get(name, 0)
         )
-        for name in dict.fromkeys([*rates, *sorted(name for name in +after if name)])
+        for name in dict.fromkeys([*rates, *sorted(after)])
     ]
+    for tag in report.tags:
+        tag.added, tag.removed = added[tag.name], removed[tag.name]
     commonest = sorted(pairs.items(), key=lambda pair: (-pair[1], pair[0]))[:CONFUSED_PAIRS]
     report.confused_pairs = [ConfusedPair(given=one, suggested=other, count=count) for (one, other), count in commonest]
     report.confused_pair_count = len(pairs)

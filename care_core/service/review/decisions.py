@@ -1,6 +1,7 @@
 """People's decisions. They belong to the dataset, so they hold for all its jobs and its later versions."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Select, select, update
@@ -12,7 +13,7 @@ from care_core.schemas import review as schemas
 from care_core.service import idempotency
 from care_core.service.datasets import contents, lineage
 from care_core.service.db.database import in_parts, insert_all
-from care_core.service.db.tables import Dataset, Decision, Item, Job, Result, Step, now
+from care_core.service.db.tables import Dataset, Decision, ItemBox, Job, Result, Step, now
 from care_core.service.jobs import jobs
 from care_core.service.jobs.class_map import ClassMap
 from care_core.service.review import filters
@@ -31,7 +32,7 @@ Choose = Callable[[Session, Job, ClassMap], list[Choice]]
 
 def decide(store: Store, job_id: str, request: schemas.DecisionRequest, step_id: str, by: str) -> schemas.Step:
     def choose(session: Session, job: Job, class_map: ClassMap) -> list[Choice]:
-        label = request.label and class_named(class_map, request.label, request.new_class)
+        label = class_map.label_of(request.label, request.tags, partial(class_named, class_map, request.new_class))
         return [Choice(row, request.verdict, label) for row in _named(session, job, class_map, request)]
 
     asked = idempotency.fingerprint(request.model_dump(exclude_defaults=True))
@@ -62,12 +63,13 @@ def record(store: Store, job_id: str, step: Step, choose: Choose) -> schemas.Ste
     return schemas.Step.model_validate(step, from_attributes=True)
 
 
-def results(job: Job) -> Select[*tuple[Any, ...]]:
-    """As `view.joined`, with the `step` whose decision stands."""
-    return joined(job).add_columns(Step.id.label("step")).outerjoin(Step, STEP_OF)
+def results(job: Job, class_map: ClassMap) -> Select[*tuple[Any, ...]]:
+    """As `view.joined`, with each item's `name` and the `step` whose decision stands."""
+    rows = joined(job, class_map).add_columns(contents.NAME, Step.id.label("step"))
+    return rows.outerjoin(Step, STEP_OF).outerjoin(ItemBox, contents.PLACES)
 
 
-def class_named(class_map: ClassMap, name: str, may_be_new: bool) -> str:
+def class_named(class_map: ClassMap, may_be_new: bool, name: str) -> str:
     """A class of the job as it spells it, or a new one."""
     if known := next((one for one in class_map.members if composed(one) == composed(name)), None):
         return known
@@ -94,19 +96,20 @@ def _folded(name: str) -> str:
 
 
 def _named(session: Session, job: Job, class_map: ClassMap, request: schemas.DecisionRequest) -> list[Any]:
+    every = results(job, class_map)
     if request.selection:
-        return list(
-            session.execute(results(job).where(*filters.conditions(session, job, class_map, request.selection)))
-        )
+        return list(session.execute(every.where(*filters.conditions(session, job, class_map, request.selection))))
     wanted: Sequence[Any] = request.files or request.positions or []
-    column: Any = Item.file if request.files else Result.position
-    found = (row for part in in_parts(wanted) for row in session.execute(results(job).where(column.in_(part))))
-    rows = {row.file if request.files else row.position: row for row in found}
+    column: Any = contents.NAME if request.files else Result.position
+    found = (row for part in in_parts(wanted) for row in session.execute(every.where(column.in_(part))))
+    rows = {row.name if request.files else row.position: row for row in found}
     if unknown := set(wanted) - rows.keys():
-        raise InputError(f"The job has no image {some(unknown) if request.files else f'at position {min(unknown)}'}.")
+        example = session.execute(every.limit(1)).one().name
+        what = f"{some(unknown)}. Names look like {example!r}" if request.files else f"at position {min(unknown)}"
+        raise InputError(f"The job has no image {what}.")
     if stale := [rows[at] for at, seen in zip(wanted, request.seen or (), strict=False) if rows[at].step != seen]:
         cause = f"{stale[0].by} has decided on it" if stale[0].step else "its decision was undone"
-        raise ConflictError(f"Since you saw {stale[0].file!r}, {cause}.")
+        raise ConflictError(f"Since you saw {stale[0].name!r}, {cause}.")
     if request.spot_check and (outside := {row.position for row in rows.values()} - set(job.spot_check)):
         raise ConflictError(
             f"The image at position {min(outside)} is not in the spot check's sample, which may be new."
@@ -114,20 +117,18 @@ def _named(session: Session, job: Job, class_map: ClassMap, request: schemas.Dec
     return list(rows.values())
 
 
-def _meaning(class_map: ClassMap, choice: Choice) -> list[str]:
+def _meaning(class_map: ClassMap, choice: Choice) -> list[str] | None:
     """The dataset's own classes that a choice stands for."""
     row = choice.row
     labels = {"accept": class_map(row.suggested_id), "reject": class_map(row.given_id), "drop": None}
-    if (label := labels.get(choice.verdict, choice.label)) not in class_map.members:
-        return [label] if label else []
-    return [class_map.names[class_id] for class_id in class_map.meaning(str(label), row.given_id)]
+    return class_map.meaning(labels.get(choice.verdict, choice.label), row.given_id)
 
 
 def _store(
-    session: Session, store: Store, version: Dataset, step: Step, held: list[tuple[int, Choice, list[str]]]
+    session: Session, store: Store, version: Dataset, step: Step, held: list[tuple[int, Choice, list[str] | None]]
 ) -> None:
     """`held` has each decision's position in this version, and its classes."""
-    ids = contents.class_ids(session, version.id, (name for *_, names in held for name in names))
+    ids = contents.class_ids(session, version.id, (name for *_, names in held for name in names or ()))
     if len(ids) > store.settings.max_classes:
         raise LimitError(f"{len(ids)} classes is past CARE_MAX_CLASSES ({store.settings.max_classes}).")
     version.revision += 1
@@ -142,7 +143,7 @@ def _store(
         {
             "position": position,
             "verdict": choice.verdict,
-            "class_ids": [ids[name] for name in names],
+            "class_ids": names and sorted(ids[name] for name in names),
             "seen": choice.row.step,
         }
         for position, choice, names in held

@@ -1,30 +1,34 @@
 """The review grid: a job's images, most useful first, each with the evidence for its suggestion."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from itertools import chain
 from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from care_core.datasets.tag_sets import tags_in
 from care_core.datasets.votes import worth_keeping
 from care_core.schemas.review import (
     Alternative,
     Annotation,
+    BoxInfo,
     DecisionInfo,
     GridQuery,
     ImageFinding,
     Neighbour,
     ReviewItem,
     ReviewPage,
+    TagInfo,
 )
 from care_core.service.datasets import contents
 from care_core.service.db import tables
 from care_core.service.db.database import in_parts
-from care_core.service.db.tables import Dataset, Finding, Job, Result, Step
+from care_core.service.db.tables import Dataset, Finding, ItemBox, Job, Result, Step
 from care_core.service.jobs import jobs
 from care_core.service.jobs.class_map import ClassMap
+from care_core.service.jobs.tag_map import TagMap
 from care_core.service.review import filters
 from care_core.service.review.view import STEP_OF, final, joined
 from care_core.service.storage.store import Store
@@ -72,7 +76,7 @@ def page_in(session: Session, job: Job, query: GridQuery, passed_over: Collectio
 
 def standings(session: Session, job: Job, positions: Collection[int]) -> dict[int, DecisionInfo | None]:
     class_map = jobs.class_map(session, job)
-    return {position: _decision(row, class_map) for position, row in _rows(session, job, positions).items()}
+    return {position: _decision(row, class_map) for position, row in _rows(session, job, class_map, positions).items()}
 
 
 def _decision(row: Any, class_map: ClassMap) -> DecisionInfo | None:
@@ -84,9 +88,9 @@ def _decision(row: Any, class_map: ClassMap) -> DecisionInfo | None:
     )
 
 
-def _rows(session: Session, job: Job, positions: Collection[int]) -> dict[int, Any]:
+def _rows(session: Session, job: Job, class_map: ClassMap, positions: Collection[int]) -> dict[int, Any]:
     query = (
-        joined(job)
+        joined(job, class_map)
         .add_columns(Result.why, Result.rank, Result.novelty, Step.id.label("step"), Step.spot_check)
         .outerjoin(Step, STEP_OF)
     )
@@ -94,8 +98,32 @@ def _rows(session: Session, job: Job, positions: Collection[int]) -> dict[int, A
     return {row.position: row for part in parts for row in session.execute(query.where(Result.position.in_(part)))}
 
 
+def _alternatives(likely: dict[str, float], given: str | None, *_: str | None) -> dict[str, Any]:
+    others = [Alternative(label=name, probability=chance) for name, chance in likely.items() if name != given]
+    return {"alternatives": others[:ALTERNATIVES]}
+
+
+def _tags(likely: dict[str, float], *labels: str | None) -> dict[str, Any]:
+    given, chosen, suggested = map(tags_in, labels)
+    tags = [
+        TagInfo(
+            name=name,
+            given=name in given,
+            chosen=name in chosen,
+            suggested=name in suggested,
+            probability=likely.get(name),
+        )
+        for name in dict.fromkeys([*likely, *chosen])
+    ]
+    return {"alternatives": [], "tags": tags}
+
+
+# From an item's likeliest classes and its three labels to fields of a `ReviewItem`.
+_LIKELIEST: dict[type[ClassMap], Callable[..., dict[str, Any]]] = {ClassMap: _alternatives, TagMap: _tags}
+
+
 def _items(session: Session, job: Job, class_map: ClassMap, positions: list[int]) -> list[ReviewItem]:
-    rows = _rows(session, job, positions)
+    rows = _rows(session, job, class_map, positions)
     findings = defaultdict(list)
     others = {position for row in rows.values() for position in row.why[1]}
     found = select(Finding).where(Finding.job_id == job.id, Finding.position.in_(positions))
@@ -106,17 +134,19 @@ def _items(session: Session, job: Job, class_map: ClassMap, positions: list[int]
         position: Neighbour(
             position=position, file=row.file, given_label=class_map(row.given_id), label=final(row, class_map)[0]
         )
-        for position, row in _rows(session, job, others).items()
+        for position, row in _rows(session, job, class_map, others).items()
     }
 
     has_votes, own = session.get_one(Dataset, job.dataset_id).has_votes, tables.Annotation.position.in_(positions)
     cast = dict(contents.votes(session, job.dataset_id, own)) if has_votes else {}
 
+    boxes = contents.boxes(session, job.dataset_id, ItemBox.position.in_(positions))
+    likeliest = _LIKELIEST[type(class_map)]
+
     def item(row: Any) -> ReviewItem:
         (label, action), (votes, nearest, *further) = final(row, class_map), row.why
-        likely = (
-            Alternative(label=class_map.classes[number], probability=chance) for number, chance in chain(*further)
-        )
+        likely = {class_map.classes[number]: chance for number, chance in chain(*further)}
+        box = boxes.get(row.position)
         return ReviewItem(
             position=row.position,
             file=row.file,
@@ -126,7 +156,8 @@ def _items(session: Session, job: Job, class_map: ClassMap, positions: list[int]
             suggested_label=class_map(row.suggested_id),
             confidence=row.confidence,
             action=action,
-            alternatives=[one for one in likely if one.label != class_map(row.given_id)][:ALTERNATIVES],
+            **likeliest(likely, class_map(row.given_id), label, class_map(row.suggested_id)),
+            box=BoxInfo.model_validate(box, from_attributes=True) if box else None,
             rank=row.rank,
             novelty=row.novelty,
             votes={expert: class_map.classes[number] for expert, number in zip(job.experts, votes, strict=True)},

@@ -46,7 +46,7 @@ def _described(session: Session, step: Step, class_map: ClassMap) -> schemas.Ste
         rows.where(Decision.dataset_id == step.dataset_id, Decision.number == step.number).limit(EXAMPLES)
     )
     examples = [
-        schemas.Example(position=position, file=file, label=" or ".join(class_map.distinct(class_ids)) or None)
+        schemas.Example(position=position, file=file, label=" or ".join(class_map.choices(class_ids)) or None)
         for position, file, class_ids in found
     ]
     facts = schemas.Step.model_validate(step, from_attributes=True)

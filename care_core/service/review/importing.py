@@ -26,13 +26,14 @@ def import_table(
     with store.db.read() as session:
         items = contents.entries(session, jobs.succeeded(session, job_id).dataset_id)
     member = Member(table.name, table.received, 0, partial(store.blobs.open, *table.parts))
-    wanted = {row.file: row for row in read_decisions(member, items, store.settings, options)}
+    wanted = {row.name: row for row in read_decisions(member, items, store.settings, options)}
 
     def choose(session: Session, job: Job, class_map: ClassMap) -> list[Choice]:
-        spelled = cache(lambda label: label and decisions.class_named(class_map, label, new_classes))
-        rows = (row for row in session.execute(decisions.results(job)) if row.file in wanted)
+        named = partial(decisions.class_named, class_map, new_classes)
+        spelled = cache(lambda label: class_map.label_of(label, None, named))
+        rows = (row for row in session.execute(decisions.results(job, class_map)) if row.name in wanted)
         found = (
-            _choice(row, wanted[row.file]._replace(label=spelled(wanted[row.file].label)), class_map) for row in rows
+            _choice(row, wanted[row.name]._replace(label=spelled(wanted[row.name].label)), class_map) for row in rows
         )
         return list(filter(None, found))
 

@@ -19,14 +19,14 @@ def measure(session: Session, job: Job) -> Progress:
     class_map = jobs.class_map(session, job)
     undecided = filters.conditions(session, job, class_map, Selection(decided=False))
     standing = Decision.dataset_id == job.dataset_id, Decision.live
-    ahead = select(Result.confidence, Result.label_id, Result.suggested_id).where(*undecided).order_by(Result.rank)
+    ahead = select(Result.confidence, *class_map.columns[1:]).where(*undecided).order_by(Result.rank)
     # Where a change was held back, the label is wrong at least as often as the suggestion is right.
     doubts = [
         1 - confidence if label in (None, suggested) else confidence
         for confidence, label, suggested in session.execute(ahead.limit(AHEAD))
     ]
     latest = session.scalars(select(Decision.position).where(*standing).order_by(Decision.number.desc()).limit(RECENT))
-    recent = session.execute(joined(job).where(Result.position.in_(latest.all())))
+    recent = session.execute(joined(job, class_map).where(Result.position.in_(latest.all())))
     overruled = [row.verdict == "drop" or final(row, class_map)[0] != class_map(row.label_id) for row in recent]
     expected, found = fmean(doubts or [0]), fmean(overruled) if overruled else None
     return Progress(

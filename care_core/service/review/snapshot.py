@@ -16,7 +16,7 @@ class Standing(NamedTuple):
     """Its fields are named as in `view.joined`."""
 
     verdict: Verdict | None = None
-    class_ids: Sequence[int] = ()
+    class_ids: Sequence[int] | None = None
     by: str | None = None
     at: datetime | None = None
 
@@ -34,7 +34,7 @@ class Snapshot:
         for start in self._starts:
             found = session.execute(live.where(Decision.position.between(start, start + page_size - 1)))
             self._pages.append(page := {row.position: Standing._make(row[1:]) for row in found})
-            self.class_ids.update(*(standing.class_ids for standing in page.values()))
+            self.class_ids.update(*(standing.class_ids or () for standing in page.values()))
 
     def __iter__(self) -> Iterator[tuple[int, dict[int, Standing]]]:
         """Each page's first position, and its decisions by position."""

@@ -34,7 +34,10 @@ def estimate(store: Store, job_id: str) -> SpotCheck:
         job = jobs.succeeded(session, job_id)
         class_map = jobs.class_map(session, job)
         rows = (
-            joined(job).add_columns(Step.spot_check).outerjoin(Step, STEP_OF).where(Result.position.in_(job.spot_check))
+            joined(job, class_map)
+            .add_columns(Step.spot_check)
+            .outerjoin(Step, STEP_OF)
+            .where(Result.position.in_(job.spot_check))
         )
         sample = [row for row in session.execute(rows) if row.spot_check or not row.verdict]
         wrong = [
@@ -73,8 +76,8 @@ def wilson(hits: int, count: int) -> tuple[float, float]:
 
 
 def _labelled(session: Session, job: Job, decided: bool | None) -> list[ColumnElement[bool]]:
-    selection = Selection(split="train", decided=decided)
-    return [*filters.conditions(session, job, jobs.class_map(session, job), selection), Result.label_id.is_not(None)]
+    selection, class_map = Selection(split="train", decided=decided), jobs.class_map(session, job)
+    return [*filters.conditions(session, job, class_map, selection), class_map.columns[1].is_not(None)]
 
 
 def _count(session: Session, job: Job, decided: bool | None) -> int:

@@ -14,9 +14,9 @@ from care_core.cleaning.actions import after_decision
 from care_core.datasets.tables.rows import Row
 from care_core.errors import ConflictError
 from care_core.schemas.resources import Action
-from care_core.service.datasets.contents import SHOWS, votes
+from care_core.service.datasets.contents import NAME, PLACES, SHOWS, boxes, votes
 from care_core.service.datasets.images import ImageReader
-from care_core.service.db.tables import Annotation, Dataset, Decision, Finding, Image, Item, Job, Result, Step
+from care_core.service.db.tables import Annotation, Dataset, Decision, Finding, Image, Item, ItemBox, Job, Result, Step
 from care_core.service.jobs import jobs
 from care_core.service.jobs.class_map import ClassMap
 from care_core.service.review.snapshot import Snapshot, Standing
@@ -36,16 +36,15 @@ def decision_on(job: Job) -> ColumnElement[bool]:
     return (Decision.dataset_id == job.dataset_id) & (Decision.position == Result.position) & Decision.live
 
 
-def _with_items(job: Job) -> Select[*tuple[Any, ...]]:
-    labels = Result.given_id, Result.label_id, Result.suggested_id
-    columns = Result.position, Item.file, Item.split, *labels, Result.confidence, Result.action
+def _with_items(job: Job, class_map: ClassMap) -> Select[*tuple[Any, ...]]:
+    columns = Result.position, Item.file, Item.split, *class_map.columns, Result.confidence, Result.action
     return select(*columns).select_from(Result).join(Item, item_of(job)).where(Result.job_id == job.id)
 
 
-def joined(job: Job) -> Select[*tuple[Any, ...]]:
+def joined(job: Job, class_map: ClassMap) -> Select[*tuple[Any, ...]]:
     """Each of the job's results, with its item and the decision that stands."""
     columns = Decision.verdict, Decision.class_ids, Decision.by, Decision.at
-    return _with_items(job).add_columns(*columns).outerjoin(Decision, decision_on(job))
+    return _with_items(job, class_map).add_columns(*columns).outerjoin(Decision, decision_on(job))
 
 
 def final(row: Any, class_map: ClassMap) -> tuple[str | None, Action]:
@@ -57,7 +56,7 @@ def overlaid(row: Any, decision: Standing, class_map: ClassMap) -> tuple[str | N
     if decision.verdict is None:
         return class_map(row.label_id), row.action
     label = given = class_map(row.given_id)
-    if choices := class_map.distinct(decision.class_ids):
+    if choices := class_map.choices(decision.class_ids):
         # There are several where the person chose a merged class, and this job keeps its members apart.
         label = next(
             name for name in (class_map(row.label_id), class_map(row.suggested_id), *choices) if name in choices
@@ -99,15 +98,17 @@ class Results:
         data = self._store.blobs.read(self.job.probabilities_key, 4 * scored * start, 4 * scored * self._page_size)
         table = np.pad(np.frombuffer(data, "<f4").reshape(-1, scored), ((0, 0), (0, len(columns) - scored)))
         for position, decision in decisions.items():
-            if len(labels := self._class_map.distinct(decision.class_ids)) == 1:
-                table[position - start] = np.arange(len(columns)) == columns[labels[0]]
+            if len(labels := self._class_map.choices(decision.class_ids)) == 1:
+                table[position - start] = 0
+                table[position - start, [columns[name] for name in self._class_map.classes_in(labels[0])]] = 1
         return table
 
     def _page(self, start: int, decisions: dict[int, Standing]) -> list[Row]:
         job, last = self.job, start + self._page_size - 1
         findings = (
-            select(Finding.position, Finding.kind, Item.file)
+            select(Finding.position, Finding.kind, NAME)
             .outerjoin(Item, (Item.dataset_id == job.dataset_id) & (Item.position == Finding.related))
+            .outerjoin(ItemBox, PLACES)
             .where(Finding.job_id == job.id, Finding.position.between(start, last))
             .order_by(Finding.position, Finding.kind)
         )
@@ -117,12 +118,16 @@ class Results:
             for position, kind, file in session.execute(findings):
                 kinds[position].append(kind)
                 related[position] = related.get(position) or file
-            found = _with_items(job).join(Image, SHOWS).add_columns(Image.offset, Image.size, Item.digest)
+            found = (
+                _with_items(job, self._class_map).join(Image, SHOWS).add_columns(Image.offset, Image.size, Item.digest)
+            )
             found = found.where(Result.position.between(start, last)).order_by(Result.position)
             rows = [
                 self._row(row, decisions.get(at := row.position, UNDECIDED), kinds.get(at, []), related.get(at))
                 for row in session.execute(found)
             ]
+            if places := boxes(session, job.dataset_id, ItemBox.position.between(start, last)):
+                rows = [row._replace(box=places[row.position]) for row in rows]
             if self.has_votes:
                 cast = dict(votes(session, job.dataset_id, Annotation.position.between(start, last)))
                 rows = [row._replace(cast=cast.get(row.position, ())) for row in rows]

@@ -39,7 +39,8 @@ class Decision(Base):
     number: Mapped[int] = mapped_column(primary_key=True)  # Its step's.
     live: Mapped[bool]  # False once it is undone, and while a later decision on the item stands.
     verdict: Mapped[Verdict]
-    class_ids: Mapped[list[int]] = mapped_column(JSON)  # Several where a merged class was chosen; none for no label.
+    # Several where a merged class was chosen, and none for no label. With tags, all of them, and null for no label.
+    class_ids: Mapped[list[int] | None] = mapped_column(JSON, nullable=False)
     seen: Mapped[str | None]  # The step whose decision its sender saw on the item, if any.
     by: Mapped[str]
     at: Mapped[datetime]

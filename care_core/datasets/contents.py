@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -61,6 +61,10 @@ class Unmatched(NamedTuple):
     row: int | None = None
 
 
+def _nothing(*_: object) -> bytes:
+    raise LookupError("A first version has none before it.")
+
+
 @dataclass(frozen=True)
 class Earlier:
     """What the reading of a later version knows of the one before it. A first version has the defaults."""
@@ -70,6 +74,9 @@ class Earlier:
     names: Mapping[int, str] = field(default_factory=dict)  # The class of each number in its tables.
     change: Change = field(default_factory=Change)
     task: Task | None = None
+    catalogue: Mapping[str, Any] | None = None  # Where it has label files of boxes. See `boxes/catalogue.py`.
+    read_pack: Callable[[int, int], bytes] = _nothing
+    read_image: Callable[[Entry], bytes] = _nothing
 
     @property
     def stands_in(self) -> bool:
@@ -105,28 +112,44 @@ class Contents:
 
     def check(self, limits: Limits) -> None:
         """Raises unless the dataset can be cleaned, or has no labels and can be audited."""
+        if not self.images and self.task == "boxes":
+            example = "".join(f" In {row.table!r}, for {row.file!r}, {row.reason}." for row in self.unmatched[:1])
+            raise InputError(f"The dataset's label files give none of its images a box.{example}")
         if not self.images:
             raise InputError(f"The dataset has no readable image: {self._why_empty()}.")
         if self.doubts:
             raise InputError(" ".join(self.doubts[:MOST_DOUBTS]))
         if len(self.classes) > limits.max_classes:
             raise LimitError(f"{len(self.classes)} classes is past CARE_MAX_CLASSES ({limits.max_classes}).")
+        if (self.classes or self.tables) and not self.has_contrast:
+            raise InputError(self._why_no_contrast())
+
+    @property
+    def has_contrast(self) -> bool:
+        """Whether the training items differ in their labels, so that there is something to learn."""
+        labels = (item.label for item in self.images if item.split == "train" and item.label)
+        first = next(labels, None)
+        return any(label != first for label in labels)
+
+    def _why_no_contrast(self) -> str:
         trained = [item.name for item in self.classes if item.splits.get("train")]
-        if len(trained) < 2 and (self.classes or self.tables):
-            if len(self.classes) > 1:
-                fix = "The other classes are only in validation or test: move some of their images to train."
-            elif self.layout == "folders":
-                fix = (
-                    "Put each class in a folder of its own (CLASS/IMAGE, or train/CLASS/IMAGE), or give a label table."
-                )
-            else:
-                fix = "If the labels are in another column, give it as label_column."
-            unread = [skip for skip in self.skipped if skip.reason.startswith(f"{NOT_LABELS}:")]
-            causes = "".join(f" {file!r} is {reason}." for file, reason in unread[:3])
-            raise InputError(
-                f"Cleaning needs at least two classes with training images, and the dataset has "
-                f"{f'only {some(trained)}' if trained else 'none'}.{causes} {fix}"
-            )
+        if self.task == "tags":
+            have = f"all have {some(trained)}" if trained else "have none"
+            return f"Cleaning tags needs one that some training images have and others lack, and they {have}."
+        if len(self.classes) > 1:
+            fix = "The other classes are only in validation or test: move some of their images to train."
+        elif self.task == "boxes" and self.layout != "table":
+            fix = "CARE cleans the classes of boxes, and does not look for boxes that are missing or misplaced."
+        elif self.layout == "folders":
+            fix = "Put each class in a folder of its own (CLASS/IMAGE, or train/CLASS/IMAGE), or give a label table."
+        else:
+            fix = "If the labels are in another column, give it as label_column."
+        unread = [skip for skip in self.skipped if skip.reason.startswith(f"{NOT_LABELS}:")]
+        causes = "".join(f" {file!r} is {reason}." for file, reason in unread[:3])
+        return (
+            f"Cleaning needs at least two classes with training {self.task}, and the dataset has "
+            f"{f'only {some(trained)}' if trained else 'none'}.{causes} {fix}"
+        )
 
     def _why_empty(self) -> str:
         reasons = Counter(skip.reason for skip in self.skipped)

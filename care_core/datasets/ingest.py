@@ -1,11 +1,14 @@
 """From a source's files to a list of images, in which every file is either an image or skipped with a reason."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from typing import IO
 
 from care_core.datasets import formats
 from care_core.datasets.archives.members import Member
 from care_core.datasets.archives.streams import scratch_file
+from care_core.datasets.boxes import choice
 from care_core.datasets.contents import Contents, Earlier, Entry, Skipped, Unmatched, count_classes, storable
 from care_core.datasets.exporting import stored_tables
 from care_core.datasets.images.decoding import NOT_AN_IMAGE
@@ -18,6 +21,7 @@ from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.scanning.scan import Scan
 from care_core.schemas.reading import ReadOptions
+from care_core.schemas.resources import Task
 
 __all__ = ["Contents", "Entry", "Skipped", "Unmatched", "ingest"]
 
@@ -44,47 +48,63 @@ def ingest(
     with scratch_file() as spool:
         scan = Scan(limits, options, pack, spool, earlier)
         uploaded = scan.upload(table) if table else None
+        held = choice.recall(scan)
         if earlier.stands_in:
-            scan.take_earlier(documents)
+            scan.take_earlier([*choice.label_files(scan, held), *documents])
         else:
             scan.run(members, progress, in_place)
-        context = Context(scan)
-        listings = discover(context, formats.readers(), uploaded) if scan.images else []
-        assignment = Assignment(context, listings)
-        images = list(assignment.updated() if earlier.change.kind == "labels" else assignment.entries())
-        root, unexplained = assignment.root, doubts(context, assignment, images)
-        if not scan.images:
-            context.reasons |= {path: unread.without_images(one.head()) for path, one in scan.documents.items()}
-        tables = [
-            stored_tables.keep(one, scan, images, root) for one in assignment.labelled if one.layout != "webdataset"
-        ]
-        handed_back = {one.document for one in assignment.labelled}
-        others = [one for one in (*scan.documents.values(), uploaded) if one and one not in handed_back]
-        kept = [stored_tables.keep_file(one, scan, root) for one in others] if len(others) <= MAX_KEPT_FILES else []
-
-    unused = (
-        Skipped(path, context.reasons.get(path, NOT_AN_IMAGE))
-        for path in scan.documents.keys() - scan.containers.keys()
-    )
-    skipped = [*scan.skipped, *assignment.skipped, *unused]
-    unmatched = [row for listing in listings for row in sorted(listing.unmatched, key=lambda row: row.row or 0)]
-    largest = max(assignment.labelled or listings, key=lambda listing: len(listing.lines), default=None)
-    notes = list(dict.fromkeys(context.notes))
+        found = choice.read(scan, uploaded, held, partial(_read_images, scan, uploaded))
+    notes = list(dict.fromkeys(found.notes))
     notes += [
         f"{count:,} images have {bands} bands. Blue, green and red each show a third of them. To choose, give bands."
         for bands, count in sorted(scan.open_bands.items())
     ]
-    return Contents(
+    return replace(
+        found,
+        skipped=sorted(Skipped(file.removeprefix(found.root), storable(reason)) for file, reason in found.skipped),
+        notes=[storable(note) for note in notes[:MAX_NOTES]]
+        + [f"And {len(notes) - MAX_NOTES:,} more."] * (len(notes) > MAX_NOTES),
+        doubts=[storable(doubt) for doubt in dict.fromkeys(found.doubts)],
+    )
+
+
+def _read_images(scan: Scan, uploaded: Document | None) -> choice.Draft:
+    """The reading in which each image is an item."""
+    context = Context(part := scan.part(scan.images))
+    listings = discover(context, formats.readers(), uploaded) if scan.images else []
+    assignment = Assignment(context, listings)
+    images = list(assignment.updated() if scan.earlier.change.kind == "labels" else assignment.entries())
+    root = assignment.root
+    task: Task = getattr(assignment, "task", "images")
+    unexplained = doubts(context, assignment, images)
+    if not scan.images:
+        context.reasons |= {path: unread.without_images(one.head()) for path, one in scan.documents.items()}
+    unused = (
+        Skipped(path, context.reasons.get(path, NOT_AN_IMAGE))
+        for path in part.documents.keys() - scan.containers.keys()
+    )
+    unmatched = [row for listing in listings for row in sorted(listing.unmatched, key=lambda row: row.row or 0)]
+    largest = max(assignment.labelled or listings, key=lambda listing: len(listing.lines), default=None)
+    contents = Contents(
         root,
         images,
-        sorted(Skipped(file.removeprefix(root), storable(reason)) for file, reason in skipped),
-        count_classes(images),
+        [*part.skipped, *assignment.skipped, *unused],
+        count_classes(images, task=task),
         largest.layout if largest and (assignment.labelled or largest.layout == "parquet") else "folders",
         [row._replace(table=row.table and row.table.removeprefix(root)) for row in unmatched]
         + [row._replace(file=row.file.removeprefix(root)) for row in assignment.unlisted],
-        [storable(note) for note in notes[:MAX_NOTES]]
-        + [f"And {len(notes) - MAX_NOTES:,} more."] * (len(notes) > MAX_NOTES),
-        tables,
-        kept,
-        [storable(doubt) for doubt in dict.fromkeys(unexplained)],
+        context.notes,
+        tables=[],
+        doubts=unexplained,
+        task=task,
     )
+
+    def keep() -> Contents:
+        handed_back = [one for one in assignment.labelled if one.layout != "webdataset"]
+        tables = [stored_tables.keep(one, scan, images, root) for one in handed_back]
+        used = {one.document for one in assignment.labelled}
+        others = [one for one in (*part.documents.values(), uploaded) if one and one not in used]
+        kept = [stored_tables.keep_file(one, scan, root) for one in others] if len(others) <= MAX_KEPT_FILES else []
+        return replace(contents, tables=tables, documents=kept)
+
+    return choice.Draft(contents, context, keep)

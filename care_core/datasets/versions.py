@@ -1,7 +1,7 @@
 """A dataset's next version, from its items and a new reading. Images are matched by their content."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from care_core.datasets.contents import Entry, Skipped, composed
@@ -18,14 +18,19 @@ class Version(NamedTuple):
 
 
 def next_version(held: Sequence[Entry], found: Sequence[Entry], change: Change) -> Version:
-    adds, spellings = change.kind == "add", {composed(item.label): item.label for item in held if item.label}
+    """A reading of boxes has `found` the whole version, in its order. Other readings have only what they were given."""
+    is_whole = any(item.box for item in found[:1])
+    adds, spellings = (
+        change.kind == "add" and not is_whole,
+        {composed(item.label): item.label for item in held if item.label},
+    )
 
     def spelled(label: str) -> str:
         return spellings.get(composed(label), label)
 
     found = [one._replace(label=one.label and spelled(one.label), votes=renamed(one.votes, spelled)) for one in found]
-    matches, unmatched = _match(held, found, adds)
-    gone, skipped = set(_named(held, change.remove)), []
+    matches, unmatched = match(held, found, adds)
+    gone, skipped = set(named(held, () if is_whole else change.remove)), []
     kept: dict[int, Entry] = {}
     for position, old in enumerate(held):
         new = matches.get(position)
@@ -44,12 +49,11 @@ def next_version(held: Sequence[Entry], found: Sequence[Entry], change: Change) 
             )
         if position not in gone and (new or adds):
             kept[position] = new or old
-    items = [*kept.values(), *unmatched]
-    if clashes := [file for file, count in Counter(composed(item.file) for item in items).items() if count > 1]:
-        raise InputError(
-            f"The dataset already has another image at {some(clashes)}. Give the new images new names, or upload the "
-            "whole dataset with replace."
-        )
+    items, origins = [*kept.values(), *unmatched], [*kept, *[None] * len(unmatched)]
+    if is_whole:  # The boxes of an image stay together.
+        positions = {id(item): position for position, item in kept.items()}
+        items, origins = list(found), [positions.get(id(item)) for item in found]
+    check_clashes(item.name for item in items)
     if items == list(held) and change.kind in ("add", "labels"):
         raise InputError("There is nothing to add or change: the dataset holds these images and labels already.")
     counts = {
@@ -60,10 +64,18 @@ def next_version(held: Sequence[Entry], found: Sequence[Entry], change: Change) 
         "with a new label": sum(item.label != held[position].label for position, item in kept.items()),
     }
     summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "the same as before"
-    return Version(items, [*kept, *[None] * len(unmatched)], skipped, summary)
+    return Version(items, origins, skipped, summary)
 
 
-def _match(held: Sequence[Entry], found: Sequence[Entry], adds: bool) -> tuple[dict[int, Entry], list[Entry]]:
+def check_clashes(names: Iterable[str]) -> None:
+    if clashes := [name for name, count in Counter(map(composed, names)).items() if count > 1]:
+        raise InputError(
+            f"The dataset already has another image at {some(clashes)}. Give the new images new names, or upload the "
+            "whole dataset with replace."
+        )
+
+
+def match(held: Sequence[Entry], found: Sequence[Entry], adds: bool) -> tuple[dict[int, Entry], list[Entry]]:
     """The new reading of each held position, and the images that match none.
 
     Among equal images, the same path goes first, then the same name. Where images are only added, one under another
@@ -102,7 +114,7 @@ def _anything(_: Entry) -> str:
     return ""
 
 
-def _named(held: Sequence[Entry], paths: Sequence[str]) -> Iterator[int]:
+def named(held: Sequence[Entry], paths: Sequence[str]) -> Iterator[int]:
     """The positions of the images at or below these paths."""
     wanted = {composed(path).replace("\\", "/").strip("/"): path for path in paths}
     unused = set(wanted)

@@ -41,6 +41,7 @@ FORMATS = (
     Format("wanted-tasks", None, "wanted-tasks.json", "Images to label next, for Label Studio", "The same, as tasks."),
 )
 EXPORT_FILES = {one.name: one.export for one in FORMATS if one.export}
+OF_BOXES = ("yolo",)  # A label file is read by the first of these that knows it.
 OF_BOXES_ALONE = ("yolo", "voc")
 OF_ROWS = ("parquet", "csv", "jsonl", "probabilities", "wanted")  # One writer serves every task.
 # Those of boxes and tags are in `datasets/TASK/formats`, unless they are `OF_ROWS`.
@@ -49,13 +50,13 @@ EXPORTS: dict[Task, tuple[str, ...]] = {
     "boxes": ("coco", "yolo", "voc", "cvat", "label-studio", "table", *OF_ROWS),
     "tags": ("table", "label-studio", "cvat", "imagefolder", *OF_ROWS),
 }
-_HOLDS: dict[Task, str] = {"images": "one class for each image", "boxes": "boxes", "tags": "tags"}
+HOLDS: dict[Task, str] = {"images": "one class for each image", "boxes": "boxes", "tags": "tags"}
 
 
 def check_export(name: str, task: Task) -> None:
     if name not in EXPORTS[task]:
         raise ConflictError(
-            f"The dataset has {_HOLDS[task]}, which the export {name} does not hold. Use {', '.join(EXPORTS[task])}."
+            f"The dataset has {HOLDS[task]}, which the export {name} does not hold. Use {', '.join(EXPORTS[task])}."
         )
 
 

@@ -4,9 +4,10 @@ import contextlib
 import io
 import re
 import warnings
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 from pillow_heif import register_heif_opener
 
@@ -28,6 +29,19 @@ LEAST_EMPTIED = 2**14  # Bytes. A smaller file is decoded sooner than its header
 
 register_heif_opener()
 warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")  # Broken EXIF is no news to a user.
+
+
+class Extent(NamedTuple):
+    """The size of an image as a viewer shows it, and the EXIF orientation by which it is turned for that."""
+
+    width: int
+    height: int
+    orientation: int
+
+
+class Checked(NamedTuple):
+    extent: Extent
+    bands: int  # `Raster.bands`, which is 0 for most images.
 
 
 def is_image(head: bytes) -> bool:
@@ -53,12 +67,12 @@ def decode(data: bytes, side: int, max_pixels: int | None = None, bands: Bands =
     return _decode(data, side, max_pixels, bands)[0]
 
 
-def check(data: bytes, max_pixels: int, bands: Bands = ()) -> int:
-    """Raises where `decode` would, in a fraction of its time. Returns `Raster.bands`, which is 0 for most images."""
+def check(data: bytes, max_pixels: int, bands: Bands = ()) -> Checked:
+    """Raises where `decode` would, in a fraction of its time."""
     return _decode(_emptied(data), 1, max_pixels, bands)[1]
 
 
-def _decode(data: bytes, side: int, max_pixels: int | None, bands: Bands) -> tuple[Image.Image, int]:
+def _decode(data: bytes, side: int, max_pixels: int | None, bands: Bands) -> tuple[Image.Image, Checked]:
     if not data:
         raise UnreadableImageError("the file is empty")
     try:
@@ -66,11 +80,15 @@ def _decode(data: bytes, side: int, max_pixels: int | None, bands: Bands) -> tup
         if max_pixels and (width := unread.width) * (height := unread.height) > max_pixels:
             raise UnreadableImageError(f"{width} by {height} pixels is past CARE_MAX_PIXELS ({max_pixels})")
         image, open_bands = (unread.show(), unread.bands) if isinstance(unread, Raster) else (unread, 0)
+        size, orientation = image.size, 1
         image.draft("RGB", (side, side))
         image.load()
         with contextlib.suppress(Exception):  # Broken EXIF on a good image: show it as stored.
+            if (stated := image.getexif().get(ExifTags.Base.Orientation, 1)) in range(2, 9):
+                orientation = int(stated)
             ImageOps.exif_transpose(image, in_place=True)
-        return to_rgb(image), open_bands
+        extent = Extent(*(size if orientation < 5 else size[::-1]), orientation)
+        return to_rgb(image), Checked(extent, open_bands)
     except UnreadableImageError:
         raise
     except UnidentifiedImageError:

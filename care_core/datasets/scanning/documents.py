@@ -28,6 +28,7 @@ SUFFIXES = frozenset(
         "yml",
     ]
 )
+OF_DARKNET = ("obj.data", "_darknet.labels")  # By their whole names, since other files end alike.
 _ACCENTED, _SIGN = "À-ÖØ-öø-ÿŠŒŽšœžŸ", "¤¦¨¬¯¸¹³¼½¾±¶§£¥ƒ†‡ˆ‰˜¿¡"  # noqa: RUF001
 _GARBLED = re.compile(
     rf"[{_ACCENTED}]{{3}}|(?<![A-Za-z])[{_ACCENTED}][\xa1-\xff](?![A-Za-z])|[\xa1-\xbf][{_ACCENTED}](?![A-Za-z])"
@@ -89,6 +90,8 @@ class Document(NamedTuple):
 
 def decoded(data: bytes, legacy: str | None) -> tuple[str, str]:
     """The text, and a codec that reads it again. Left to guess, the library misreads even valid UTF-8."""
+    if data.isascii() and b"\0" not in data:  # A dataset may have a million small files.
+        return data.decode(), "utf_8"
     from charset_normalizer import from_bytes
 
     order = ["utf_8", "utf_32", "utf_16", legacy or "cp1252"]

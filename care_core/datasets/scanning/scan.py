@@ -1,5 +1,6 @@
 """The one pass over a source: images are checked and packed, and files that may hold labels are set aside."""
 
+import copy
 import hashlib
 import io
 import shutil
@@ -11,8 +12,8 @@ from typing import IO, NamedTuple
 
 from care_core.datasets.archives.members import Member, file_members
 from care_core.datasets.archives.streams import CHUNK, chunks_of, reading_at, scratch_file, window
-from care_core.datasets.contents import Earlier, Skipped, storable
-from care_core.datasets.images.decoding import NOT_AN_IMAGE, check, is_image
+from care_core.datasets.contents import Earlier, Entry, Skipped, storable
+from care_core.datasets.images.decoding import NOT_AN_IMAGE, Checked, Extent, check, is_image
 from care_core.datasets.limits import Limits
 from care_core.datasets.scanning import containers, documents, unread
 from care_core.datasets.scanning.containers import File
@@ -34,13 +35,19 @@ class Stored(NamedTuple):
     size: int
 
 
+def is_hidden(path: str) -> bool:
+    return any(part.startswith((".", "~$")) or part.lower() in SYSTEM_NAMES for part in path.split("/"))
+
+
 class Scan:
     def __init__(
         self, limits: Limits, options: ReadOptions, pack: IO[bytes], spool: IO[bytes], earlier: Earlier
     ) -> None:
         self.limits, self.options, self.earlier = limits, options, earlier
         # An image that an earlier version holds is neither checked nor packed again.
-        self._known = {one.digest: Stored(one.digest, one.offset, one.size) for one in earlier.items}
+        self._known = {one.image_digest: Stored(one.image_digest, one.offset, one.size) for one in earlier.items}
+        self._held_files = {one.file: self._known[one.image_digest] for one in earlier.items}
+        self._extents: dict[bytes, Extent] = {}
         self.images: dict[str, Stored] = {}
         self.skipped: list[Skipped] = []
         self.documents: dict[str, Document] = {}
@@ -53,14 +60,31 @@ class Scan:
         self._pack, self._spool, self._read_spool = pack, spool, reading_at(spool)
         self._files = self._bytes = self._source_size = self._uploaded = 0
 
+    def know(self, file: str, image: Stored, extent: Extent) -> None:
+        """An image of the earlier version, which need not be an item."""
+        self._held_files[file], self._extents[image.digest] = self._known.setdefault(image.digest, image), extent
+
+    def extent(self, path: str) -> Extent:
+        if (image := self.images[path]).digest not in self._extents:
+            data = self.earlier.read_image(Entry(path, "train", None, *image))
+            self._extents[image.digest] = check(data, self.limits.max_pixels, self.options.bands).extent
+        return self._extents[image.digest]
+
+    def part(self, images: dict[str, Stored]) -> Scan:
+        """The scan of only these images, for a reading that leaves this one as it is and appends nothing."""
+        part = copy.copy(self)
+        part.images, part.skipped = images, list(self.skipped)
+        return part
+
     def run(self, members: Iterable[Member], progress: Callable[[float], None], in_place: bool) -> None:
         with self._held:
             self._store(self.read(members, progress), in_place)
             self._store(self._read_zips(progress), in_place=False)
 
     def _store(self, files: Iterable[File], in_place: bool) -> None:
+        sizes: dict[Extent, Extent] = {}  # Most recur, and one copy of each will do.
         for batch in ordered_map(self._examine, _batched(files)):
-            for (path, data, container), outcome, bands in batch:
+            for (path, data, container), outcome, checked in batch:
                 if path in self.images:
                     self.skipped.append(Skipped(path, "the archive holds an earlier image with the same path"))
                 elif isinstance(outcome, str):
@@ -74,8 +98,9 @@ class Scan:
                     self.images[path] = Stored(outcome, offset, len(data))
                     if container:
                         self.containers[container].append(path)
-                if bands:
-                    self.open_bands[bands] += 1
+                if checked and isinstance(outcome, bytes):
+                    self._extents[outcome] = sizes.setdefault(checked.extent, checked.extent)
+                    self.open_bands.update([checked.bands] * bool(checked.bands))
 
     def _read_zips(self, progress: Callable[[float], None]) -> Iterator[File]:
         """Zips are read as folders where they are the dataset, or a split that it lacks. Others are backups."""
@@ -103,7 +128,7 @@ class Scan:
 
     def take_earlier(self, documents: Iterable[Document]) -> None:
         """In place of `run`: the earlier version's images, with these label files."""
-        self.images = {one.file: self._known[one.digest] for one in self.earlier.items}
+        self.images = self._held_files
         self.documents = {document.path: document for document in documents}
         for name in (path for path in self.documents if suffix_of(path) == "parquet"):
             if inside := [path for path in self.images if path.startswith(f"{name}/")]:
@@ -145,17 +170,17 @@ class Scan:
         """Raises if `size` more bytes would be too many."""
         self.limits.check_bytes(self._bytes + size, self._source_size + self._uploaded)
 
-    def _examine(self, batch: list[File]) -> list[tuple[File, bytes | str, int]]:
-        """Each file with its digest or the reason for skipping it, and with what `check` says of its bands."""
-        outcomes: list[tuple[File, bytes | str, int]] = []
+    def _examine(self, batch: list[File]) -> list[tuple[File, bytes | str, Checked | None]]:
+        """Each file with its digest or the reason for skipping it, and with what `check` says of it."""
+        outcomes: list[tuple[File, bytes | str, Checked | None]] = []
         for file in batch:
             try:
                 is_known = (digest := hashlib.sha256(file.data).digest()) in self._known
-                bands = 0 if is_known else check(file.data, self.limits.max_pixels, self.options.bands)
-                outcomes.append((file, digest, bands))
+                checked = None if is_known else check(file.data, self.limits.max_pixels, self.options.bands)
+                outcomes.append((file, digest, checked))
             except UnreadableImageError as error:
                 kind = str(error) == NOT_AN_IMAGE and unread.what_it_is(file.path, file.data[:16])
-                outcomes.append((file, kind or str(error), 0))
+                outcomes.append((file, kind or str(error), None))
         return outcomes
 
     def read(
@@ -176,7 +201,7 @@ class Scan:
         path = storable(given.encode(errors="surrogateescape").decode(errors="backslashreplace"))
         if path != given or len(path) > MAX_PATH_LENGTH:
             self.skipped.append(Skipped(path[:MAX_PATH_LENGTH], "the name is too long, or is not UTF-8 text"))
-        elif any(part.startswith((".", "~$")) or part.lower() in SYSTEM_NAMES for part in path.split("/")):
+        elif is_hidden(path):
             self.skipped.append(Skipped(path, "a hidden or system file"))
         elif path in self.documents or path in self.containers:
             self.skipped.append(Skipped(path, "the archive holds an earlier file with the same path"))
@@ -201,7 +226,7 @@ class Scan:
         return replace(member, open=partial(window, reading_at(self._held), offset, self._held.tell() - offset))
 
     def _read_file(self, member: Member, path: str, shard: str | None) -> Iterator[File]:
-        if suffix_of(path) in documents.SUFFIXES:
+        if suffix_of(path) in documents.SUFFIXES or path.endswith(documents.OF_DARKNET):
             if self.options.format == "folders" and member.size > self.limits.max_table_bytes:
                 self.skipped.append(Skipped(path, NOT_AN_IMAGE))
                 return

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
+from care_core.datasets.boxes.catalogue import is_catalogue
 from care_core.datasets.contents import Contents, Earlier, Skipped, Unmatched, count_classes
 from care_core.datasets.exporting.stored_tables import StoredTable, kept_file
 from care_core.datasets.scanning.documents import Document
@@ -51,11 +52,12 @@ def earlier(store: Store, version_id: str) -> tuple[Earlier, list[Document]]:
         holder, change = _holder(session, version), Change.checked(**version.change)
         items, tables, others = contents.entries(session, holder.id), holder.tables, holder.documents
         packed = int(session.scalar(select(func.sum(Pack.size)).where(Pack.dataset_id == holder.id)) or 0)
-    read = ImageReader(store, holder).packed
-    names = {number: name for table in tables for number, name in StoredTable(table, read).key()[0]["names"]}
-    if change.kind != "reread":
-        return Earlier(items, packed, names, change, holder.task), []
-    return Earlier(items, packed, {}, change, holder.task), [kept_file(one, read) for one in (*tables, *others)]
+    images = ImageReader(store, holder)
+    read, catalogue = images.packed, next(filter(is_catalogue, (*tables, *others)), None)
+    keys = (StoredTable(table, read).key()[0] for table in (*tables, *filter(is_catalogue, others)))
+    names = {} if change.kind == "reread" else {number: name for key in keys for number, name in key["names"]}
+    files = [kept_file(one, read) for one in (*tables, *others) if change.kind == "reread" and not is_catalogue(one)]
+    return Earlier(items, packed, names, change, holder.task, catalogue, read, images), files
 
 
 def save(session: Session, dataset: Dataset, found: Contents, before: Earlier) -> Contents:

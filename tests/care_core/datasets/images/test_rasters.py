@@ -78,7 +78,7 @@ def test_what_was_not_measured_is_black(missing, tags):
 )
 def test_bands(encode):
     data = encode(np.broadcast_to(np.arange(10, 70, 10, np.uint16), (16, 20, 6)).copy())
-    assert (check(data, 10**6), check(data, 10**6, [1]), decode(data, 8).size) == (6, 0, (20, 16))
+    assert (check(data, 10**6).bands, check(data, 10**6, [1]).bands, decode(data, 8).size) == (6, 0, (20, 16))
     assert [seen(data, bands=bands)[0, 0].tolist() for bands in ([], [4, 3, 2], [6])] == [
         [55, 35, 15],
         [40, 30, 20],

@@ -98,7 +98,7 @@ def test_folders_are_not_classes_while_labels_lie_unread(name):
     ("files", "cause"),
     [
         ({"y.mat": b"MATLAB 5.0"}, "MATLAB"),
-        ({f"labels/{name}.txt": "0 .5 .5 .1 .1" for name in NAMES}, "files for single images"),
+        ({f"labels/{name}.txt": "a photo of a pet" for name in NAMES}, "files for single images"),
         (
             {
                 "a.json": json.dumps(

@@ -304,7 +304,8 @@ def test_a_marked_table_gives_the_labels_where_nothing_else_does():
 def test_files_of_boxes_are_not_tables():
     files = pictures(*(f"{at % 2}/{at}.jpg" for at in range(12)))
     contents = read(files | {f"labels/{at}.txt": "1 0.5 0.5 0.2 0.2" for at in range(12)})
-    assert (places(contents), contents.notes) == (places(read(files)), [])
+    assert places(contents) == places(read(files))
+    assert contents.notes == ["The boxes in files such as 'labels/0.txt' are not used. See task=boxes."]
 
 
 def test_an_uploaded_table_outranks_those_inside_and_keeps_its_paths():

@@ -1,0 +1,1 @@
+"""A module for each format of boxes, with `files`, `read` and `write`. `discovery.Reader` describes the first two."""

@@ -7,6 +7,8 @@ has none of the tags, and None one that nobody has tagged.
 import json
 from collections.abc import Iterable
 
+from care_core.schemas.resources import Task
+
 
 def as_label(tags: Iterable[str]) -> str:
     return json.dumps(sorted(set(tags)), ensure_ascii=False)
@@ -15,3 +17,8 @@ def as_label(tags: Iterable[str]) -> str:
 def tags_in(label: str | None) -> list[str]:
     tags: list[str] = json.loads(label or "[]")
     return tags
+
+
+def label_of(name: str | None, task: Task) -> str | None:
+    """Of an image that has this one class."""
+    return as_label([name]) if name and task == "tags" else name

@@ -50,7 +50,7 @@ def keep(listing: Listing, scan: Scan, images: list[Entry], root: str) -> dict[s
             "lists_names": columns.label in table.names,
             "numbered": table.numbered,
             "kind": next((kind.__name__ for kind in (str, bool, int, float) if kind in listing.kinds), None),
-        }
+        } | listing.described()
         for line in listing.lines:
             file = line.path.removeprefix(root)
             at = bisect_left(images, file, key=lambda image: image.file)

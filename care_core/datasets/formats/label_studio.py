@@ -84,9 +84,9 @@ def _cells(task: dict[str, Any], form: dict[str, Any]) -> list[Any]:
             control, value = str(result.get("from_name", "choice")), result["value"]
             paths, names = value.get("taxonomy", []), form.get("taxonomies", {}).get(control, {})
             labels[control] += value.get("choices") or (_class_of(path, names) for path in paths if path)
-        for control, own in labels.items():
-            chosen[control] += own
-            chosen[control].cast = [*chosen[control].cast, (own, _annotator(annotation))]
+        for control, ballots in chosen.items():
+            ballots += labels[control]
+            ballots.cast = [*ballots.cast, (labels[control], _annotator(annotation))]
     return [*chosen.values(), *map(task["data"].get, form["data"])]
 
 

@@ -8,19 +8,20 @@ from contextlib import suppress
 from functools import cache
 from itertools import groupby
 
-from care_core.datasets.contents import Entry, Skipped, Unmatched, composed, storable
+from care_core.datasets.contents import Entry, Skipped, Unmatched, classes_in, composed, storable
 from care_core.datasets.images.decoding import without_suffix
 from care_core.datasets.layout import class_names, file_names
-from care_core.datasets.layout.label_columns import IF_VOTES
-from care_core.datasets.layout.listing import NO_IMAGE, Line, Listing
+from care_core.datasets.layout.label_columns import IF_TAGS, IF_VOTES
+from care_core.datasets.layout.listing import NO_IMAGE, Line, Listing, asks_for_tags
 from care_core.datasets.scanning import class_folders
 from care_core.datasets.scanning.class_folders import MANIFEST, ClassFolders
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, folder_of
 from care_core.datasets.scanning.splits import SPLIT_NAMES, split_of
+from care_core.datasets.tag_sets import label_of
 from care_core.datasets.votes import Vote, Votes, majority, updated, worth_keeping
 from care_core.errors import InputError, some
-from care_core.schemas.resources import SPLITS, Split
+from care_core.schemas.resources import SPLITS, Split, Task
 
 NO_ROW = "no row names this image"
 
@@ -47,6 +48,7 @@ class Assignment:
         self.unlisted: list[Unmatched] = []
         self.in_two_splits: set[str] = set()
         self.labelled = [listing for listing in listings if listing.columns.labelled]
+        self.task: Task = next((one.task for one in self.labelled), "tags" if asks_for_tags(context) else "images")
         self._further: dict[str, list[Vote]] = defaultdict(list)  # The votes of an image's later rows.
         self.lines = self._claim()
         self.paths = self._usable()
@@ -98,7 +100,7 @@ class Assignment:
                 if any((line.row, line.path, line.label) == (first.row, first.path, first.label) for line in one.lines)
             )
             fix = (
-                "Keep one row for each image."
+                f"Keep one row for each image. {IF_TAGS}"
                 if other is listing
                 else "Give the table that you mean as the label table (--labels), or its layout as format."
             )
@@ -146,12 +148,16 @@ class Assignment:
         context.scan.leave_out(containers.keys() - used)
         return sorted([*loose, *(path for name in used for path in containers[name])])
 
+    def _classes(self) -> set[str]:
+        """Those in the tables."""
+        return {name for label in {line.label for line in self.lines.values()} for name in classes_in(label, self.task)}
+
     def _class_folders(self) -> ClassFolders | None:
         """The folders, if they are the classes: there are no other labels, or those are the folders' names."""
         if self.context.scan.earlier.change.kind == "labels":
             return None
         if self.labelled:
-            labels = {line.label for line in self.lines.values() if line.label}
+            labels = self._classes()
             shared = labels & {self.context.folder_label(path) for path in self.paths}
             return self.context.folders if self.context.has_class_folders and 2 * len(shared) >= len(labels) else None
         if folders := self._from_manifest():
@@ -199,7 +205,7 @@ class Assignment:
         return folder_of(root[:-1]) if root[:-1].rpartition("/")[2].lower() in SPLIT_NAMES else root
 
     def entries(self) -> Iterator[Entry]:
-        context, labels = self.context, {line.label for line in self.lines.values()}
+        context, labels = self.context, self._classes()
         # Lists such as ImageNet-LT's pick a dataset out of a larger collection.
         splits = {one.document.split for one in self.labelled if one.layout == "lists"}
         only_listed = "train" in splits or (None in splits and not self.folders)
@@ -226,9 +232,10 @@ class Assignment:
                 self.skipped.append(Skipped(path, "outside the dataset's split and class folders"))
                 continue
             label = from_folder.get(place[1]) if place and place[1] else None
-            label = from_name(path) if from_name else label
+            name = from_name(path) if from_name else label
+            label = label_of(name, self.task)
             if line and path in with_label:
-                revised += bool(label and label != line.label)
+                revised += bool(name and name not in classes_in(line.label, self.task))
                 label = line.label
             split = (line and line.split) or (place[0] if place else split_in(folder_of(path)))
             label = None if context.options.unlabelled else label
@@ -267,7 +274,7 @@ class Assignment:
                 )
             yield item
 
-    def _folder_classes(self, labels: set[str | None]) -> dict[str, str | None]:
+    def _folder_classes(self, labels: set[str]) -> dict[str, str | None]:
         """The class of each folder's name."""
         if not self.folders:
             return {}
@@ -275,7 +282,7 @@ class Assignment:
         counts = Counter(label for _, label in places if label)
         if self.context.options.class_names and counts and all(map(class_names.WHOLE_NUMBER.fullmatch, counts)):
             return class_names.named(counts, class_names.distinct(self.context.options.class_names), "class_names")
-        spellings = {composed(label): label for label in labels if label}
+        spellings = {composed(label): label for label in labels}
         return {label: spellings.setdefault(composed(label), label) for label in counts}
 
     def _name_reader(self, from_folder: Collection[str]) -> Callable[[str], str | None] | None:

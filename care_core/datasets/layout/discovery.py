@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from itertools import takewhile
 from typing import Any, Protocol
 
@@ -11,7 +12,7 @@ from care_core.datasets.contents import NOT_LABELS
 from care_core.datasets.layout import class_names, joins, webdataset
 from care_core.datasets.layout.class_names import WHOLE_NUMBER
 from care_core.datasets.layout.columns import column_named, find_columns
-from care_core.datasets.layout.label_columns import declared_labels, guess_label, settle_label, settle_votes
+from care_core.datasets.layout.label_columns import declared_labels
 from care_core.datasets.layout.listing import Listing
 from care_core.datasets.scanning.class_folders import MANIFEST
 from care_core.datasets.scanning.context import Context
@@ -40,13 +41,26 @@ Readers = Mapping[Layout, Reader]
 
 
 def discover(context: Context, readers: Readers, uploaded: Document | None) -> list[Listing]:
-    """Every table that names images. Each file's fate goes into `context.reasons`."""
-    listings = _read_all(context, readers, uploaded)
+    """Every table that names images, read for classes or for tags. `tags` builds on this package, and says which."""
+    listings: list[Listing] = import_module("care_core.datasets.tags.reading").discover(context, readers, uploaded)
+    return listings
+
+
+def discover_as[Kind: Listing](
+    kind: type[Kind],
+    context: Context,
+    readers: Readers,
+    uploaded: Document | None,
+    finish: Callable[[list[Kind], Context], None] = lambda *_: None,
+) -> list[Kind]:
+    """`finish` sees them all before their labels become classes. Each file's fate goes into `context.reasons`."""
+    listings = _read_all(kind, context, readers, uploaded)
     tables = {listing.document.path for listing in listings}
     for path in sorted(context.garbled):
         if path in tables or suffix_of(path) in ("csv", "tsv"):  # Garbled names of files match none.
             context.check_encoding(path)
     _check_options(context, listings)
+    finish(listings, context)
     names_files = [one for one in class_names.names_files(context.scan.documents.values()) if one.path not in tables]
     for listing in listings:
         _name_classes(context, listing, names_files)
@@ -62,17 +76,19 @@ def discover(context: Context, readers: Readers, uploaded: Document | None) -> l
     return listings
 
 
-def _read_all(context: Context, readers: Readers, uploaded: Document | None) -> list[Listing]:
+def _read_all[Kind: Listing](
+    kind: type[Kind], context: Context, readers: Readers, uploaded: Document | None
+) -> list[Kind]:
     """An uploaded table takes the place of the dataset's own, unless it only marks their labels."""
     given = list(_recognised(context, readers, uploaded)) if uploaded else []
     found = iter(()) if context.options.format == "folders" or context.options.unlabelled else _found(context, readers)
     for one in given:
         has_marks = (one.columns.verified, one.columns.group) != (None, None)
         if has_marks and not declared_labels(one.table, one.columns, context):
-            own = _read(context, found)
-            return _read(context, given, guess=not any(listing.columns.labelled for listing in own)) + own
-    given = _read(context, given)
-    return given if any(one.columns.labelled for one in given) else given + _read(context, found)
+            own = _read(kind, context, found)
+            return _read(kind, context, given, guess=not any(listing.columns.labelled for listing in own)) + own
+    read = _read(kind, context, given)
+    return read if any(one.columns.labelled for one in read) else read + _read(kind, context, found)
 
 
 @contextmanager
@@ -129,13 +145,16 @@ def _found(context: Context, readers: Readers) -> Iterator[Listing]:
             yield from _recognised(context, readers, documents[path])
 
 
-def _read(context: Context, found: Iterable[Listing], guess: bool = True) -> list[Listing]:
+def _read[Kind: Listing](
+    kind: type[Kind], context: Context, found: Iterable[Listing], guess: bool = True
+) -> list[Kind]:
     # Tables without labels, such as Kaggle's test.csv, share their other columns with the one that has them.
-    listings = sorted(found, key=lambda listing: listing.document.split == "test")
+    listings = [kind(one.layout, one.document, one.table, one.columns) for one in found]
+    listings.sort(key=lambda listing: listing.document.split == "test")
     _drop_row_numbers(context, listings)
     declared = [declared_labels(listing.table, listing.columns, context) for listing in listings]
     guessed: set[str] = set()
-    kept: list[Listing] = []
+    kept: list[Kind] = []
     for listing, candidates in sorted(zip(listings, declared, strict=True), key=lambda pair: not pair[1]):
         document, table, columns = listing.document, listing.table, listing.columns
         is_list_of_split = not candidates and len(table.columns) <= 2
@@ -148,12 +167,9 @@ def _read(context: Context, found: Iterable[Listing], guess: bool = True) -> lis
         with _excusing(context, document):
             candidates = candidates or [at for at, name in enumerate(table.columns) if name in guessed]
             may_guess = guess and not context.options.label_column and not any(one.columns.labelled for one in kept)
-            has_votes = listing.may_have_votes and settle_votes(table, columns, candidates, document, context)
-            if candidates and not has_votes:
-                settle_label(table, columns, candidates, document, context)
-            elif may_guess and not has_votes:
-                guess_label(table, columns, document, context)
-                guessed |= {table.columns[columns.label]} if columns.label is not None else set()
+            listing.settle(candidates, may_guess, context)
+            if not (candidates or columns.voters) and columns.label is not None:
+                guessed.add(table.columns[columns.label])
             if context.options.several_labels and len(listings) > 1 and not document.split:
                 listing.annotator = document.path.rpartition("/")[2].rpartition(".")[0]  # A table from each.
             listing.read(context)
@@ -164,7 +180,7 @@ def _read(context: Context, found: Iterable[Listing], guess: bool = True) -> lis
     return kept
 
 
-def _drop_row_numbers(context: Context, listings: list[Listing]) -> None:
+def _drop_row_numbers(context: Context, listings: Sequence[Listing]) -> None:
     """Lists whose numbers only count their lines have no labels, unless another list shows those to be classes."""
     lists = [listing for listing in listings if listing.layout == "lists" and listing.table.labels]
 
@@ -204,7 +220,7 @@ def _check_use(context: Context, listing: Listing) -> None:
         context.reasons[document.path] = READ_AS_LABELS if columns.labelled else "read for its splits or marks"
 
 
-def _check_options(context: Context, listings: list[Listing]) -> None:
+def _check_options(context: Context, listings: Sequence[Listing]) -> None:
     """An option that settles nothing is a mistake, and must not pass in silence."""
     options = context.options.model_copy(update=dict.fromkeys(context.scan.earlier.change.inherited))
     why = " ".join(

@@ -16,14 +16,20 @@ from care_core.datasets.tables.headings import plain
 from care_core.errors import InputError, some
 
 # Columns that describe an image without being its class.
-_DESCRIPTIVE = re.compile(
+DESCRIPTIVE = re.compile(
     r"(image|img)?(width|height|size)|date|time(stamp)?|.*(created|updated)(at)?|notes?|comments?|caption|text|"
     r"description|licen[cs]e|source|url|fold|kfold|index|idx|confidence|score|unnamed\d*|isvalid"
 )
 _CREDIT = re.compile(r"author|photographer|owner|credit")  # A label only where nothing else is.
 _CORNER = re.compile(r"(b?box|boundingbox)?([xy](min|max|center|centre|[012])?|[wh]|width|height|left|top)?(?<=.)")
+IF_TAGS = "If they are tags, give several_labels=tags."
 IF_VOTES = "If they are the votes of several annotators, give several_labels=votes."
+_JOINED = re.compile(r"\w[;|]\w")
 _FLAGS = {"", "0", "1", "0.0", "1.0"}
+
+
+class SeveralLabelsError(InputError):
+    """An image has more labels than one, which may be its tags."""
 
 
 def declared_labels(table: Table, columns: Columns, context: Context) -> list[int]:
@@ -48,7 +54,7 @@ def settle_votes(table: Table, columns: Columns, declared: list[int], document: 
     elif options.several_labels or not declared:
         if len(alike := [at for at in free if voters.is_of_annotator(table.columns[at])]) > 1:
             columns.voters = alike if columns.annotator is None else []  # Else they describe the row's annotator.
-        free = [at for at in free if not _DESCRIPTIVE.fullmatch(plain(table.columns[at]))]
+        free = [at for at in free if not DESCRIPTIVE.fullmatch(plain(table.columns[at]))]
         if not columns.voters:
             beside_classes = context.has_class_folders and not (document.uploaded or options.several_labels)
             columns.voters, columns.tallies = [], [] if beside_classes else voters.hold_counts(table, free, context)
@@ -91,10 +97,10 @@ def settle_label(table: Table, columns: Columns, candidates: list[int], document
         candidates.sort(key=lambda at: (at not in table.names, numeric[at] != bool(context.options.class_names)))
     label, *twins = candidates
     if not all(_are_twins(table, at, label) for at in twins):
-        raise InputError(
+        raise SeveralLabelsError(
             f"In {document.path!r}, {some((table.columns[at] for at in candidates), 20)} could each be the label. "
             f"Give one as label_column{', or use the class folders with format=folders' * context.has_class_folders}. "
-            f"{IF_VOTES}"
+            f"{IF_TAGS} {IF_VOTES}"
         )
     # An object such as SageMaker's `pets-metadata` describes the class whose number is in `pets`.
     outer = table.columns[label].partition(".")[0]
@@ -109,15 +115,15 @@ def _check_neighbours(table: Table, columns: Columns, labels: list[int], documen
     further = [at for at in others if plain(table.columns[at]).rstrip(digits) in stems]
     values = values_of(table, further, None)
     if further := [at for at in further if values[at].keys() - {""} and not _are_twins(table, at, labels[0])]:
-        raise InputError(
+        raise SeveralLabelsError(
             f"In {document.path!r}, {some(table.columns[at] for at in further)} could give an image further labels. "
-            f"To clean just one of those columns, give it as label_column. {IF_VOTES}"
+            f"To clean just one of those columns, give it as label_column. {IF_TAGS} {IF_VOTES}"
         )
     corners = [table.columns[at] for at in others if _CORNER.fullmatch(plain(table.columns[at]))]
     if len(corners) >= 4 or any(plain(name) in ("bbox", "box", "boundingbox") for name in corners):
         raise InputError(
-            f"In {document.path!r}, {some(corners)} show that each row is a box, and CARE reads one class for each "
-            "image. To take a row's label for its whole image, give label_column."
+            f"In {document.path!r}, {some(corners)} show that each row is a box. To clean the boxes, give "
+            "task=boxes. To take a row's label for its whole image, give label_column."
         )
 
 
@@ -154,13 +160,17 @@ def guess_label(table: Table, columns: Columns, document: Document, context: Con
     if not (free := free_columns(table, columns)) or not (images := named_rows(table, columns, document, context)):
         return
     values = values_of(table, free, images)
-    free = [at for at in free if values[at].keys() - {""} and not _DESCRIPTIVE.fullmatch(plain(table.columns[at]))]
+    free = [at for at in free if values[at].keys() - {""} and not DESCRIPTIVE.fullmatch(plain(table.columns[at]))]
     flags = [at for at in free if values[at].keys() <= _FLAGS]
     ones = sum(values[at]["1"] + values[at]["1.0"] for at in flags)
     is_one_hot = len(flags) > 1 and not table.typed and ones >= len(images) / 2
     repeating = [at for at in free if len(values[at]) < max(len(images) * 0.9, min(len(images) + 1, 10))]
     candidates = [
         at for at in repeating if not any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", value) for value in values[at])
+    ]
+    # Sets of tags may all differ.
+    candidates = candidates or [
+        at for at in free if headings.is_of_tags(table.columns[at]) or any(map(_JOINED.search, values[at]))
     ]
     candidates = [at for at in candidates if len(values[at]) > 1] or candidates
     candidates = [at for at in candidates if len(values[at]) < len(images)] or candidates

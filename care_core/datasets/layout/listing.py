@@ -1,15 +1,22 @@
 """One table's rows, each matched to its image and read for its label and its marks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from care_core.datasets.contents import Unmatched, storable
+from care_core.datasets.contents import Unmatched, classes_in, storable
 from care_core.datasets.layout import class_names
 from care_core.datasets.layout.columns import Columns
-from care_core.datasets.layout.label_columns import IF_VOTES
+from care_core.datasets.layout.label_columns import (
+    IF_TAGS,
+    IF_VOTES,
+    SeveralLabelsError,
+    guess_label,
+    settle_label,
+    settle_votes,
+)
 from care_core.datasets.layout.voters import annotator_of, count_in
 from care_core.datasets.scanning.class_folders import UNLABELLED_FOLDERS
 from care_core.datasets.scanning.context import Context
@@ -21,14 +28,14 @@ from care_core.datasets.tables.cells import labels_in
 from care_core.datasets.votes import Vote, Votes, majority, renamed
 from care_core.errors import InputError, some
 from care_core.schemas.formats import Layout
-from care_core.schemas.resources import Split
+from care_core.schemas.resources import Split, Task
 
 MAX_LABEL_LENGTH = 1000
 MOST_VOTES = 10_000  # In one cell.
 NO_IMAGE = "no image has this name"
-_YES = {"1", "1.0", "true", "t", "yes", "y", "x", "verified", "ok", "✓", "✔", "wahr", "vrai", "verdadero", "ja", "oui"}
-_NO = {"", "0", "0.0", "false", "f", "no", "n", "-", "unverified", "falsch", "faux", "falso", "nein", "non"}
-_NO_CLASS = {"unlabeled", *UNLABELLED_FOLDERS}  # Roboflow has a column for images without one.
+YES = {"1", "1.0", "true", "t", "yes", "y", "x", "verified", "ok", "✓", "✔", "wahr", "vrai", "verdadero", "ja", "oui"}
+NO = {"", "0", "0.0", "false", "f", "no", "n", "-", "unverified", "falsch", "faux", "falso", "nein", "non"}
+NO_CLASS = {"unlabeled", *UNLABELLED_FOLDERS}  # Roboflow has a column for images without one.
 
 
 class Line(NamedTuple):
@@ -43,8 +50,20 @@ class Line(NamedTuple):
     votes: Votes = ()  # In a table of votes. `label` is then their majority.
 
 
+def asks_for_tags(context: Context) -> bool:
+    """By an option, or as a later version of a dataset of tags. Reading again starts afresh."""
+    options, earlier = context.options, context.scan.earlier
+    if options.task or options.several_labels == "tags":
+        return options.task in (None, "tags")
+    return earlier.task == "tags" and earlier.change.kind != "reread"
+
+
 @dataclass
 class Listing:
+    """It gives each image one class. `tags/listing.py` has the kind that gives it tags."""
+
+    task: ClassVar[Task] = "images"
+
     layout: Layout
     document: Document
     table: Table
@@ -62,6 +81,16 @@ class Listing:
     def may_have_votes(self) -> bool:
         """Whether its format has a place for the consensus, or is never handed back."""
         return self.layout not in ("coco", "cvat", "fiftyone", "lists")
+
+    def settle(self, candidates: list[int], may_guess: bool, context: Context) -> None:
+        """Chooses the columns of labels. `candidates` are those that an option, the format or a heading calls so."""
+        table, columns, document = self.table, self.columns, self.document
+        if self.may_have_votes and settle_votes(table, columns, candidates, document, context):
+            return
+        if candidates:
+            settle_label(table, columns, candidates, document, context)
+        elif may_guess:
+            guess_label(table, columns, document, context)
 
     def read(self, context: Context) -> None:
         """Fills `lines` and `unmatched`."""
@@ -90,16 +119,15 @@ class Listing:
                 )
             if text and not split and text.lower() not in self.columns.splits:
                 raise self._error(row, f"has the split {text[:100]!r}. Use train, validation or test, or split_names.")
-            votes = self._votes(row, cells, bool(context.options.several_labels))
-            label = majority(votes) if votes is not None else self._label(row, self._cell(row, cells), cells)
-            context.limits.check_files(cast := cast + len(votes or ()))
+            label, votes = self._labelled(row, cells, context)
+            context.limits.check_files(cast := cast + len(votes))
             if votes:  # Most recur, and one copy of each will do.
                 votes = ballots.setdefault(votes, votes)
             group = storable(text_of(cell_at(cells, self.columns.group)).strip()[:MAX_LABEL_LENGTH])
             verified = self.verified or self._flag(row, cells, self.columns.verified)
             label, group = label and shared.setdefault(label, label), shared.setdefault(group, group)
             path, distance, same_folder = matches[0]
-            self.lines.append(Line(row, name, path, distance, label, split, verified, group or None, votes or ()))
+            self.lines.append(Line(row, name, path, distance, label, split, verified, group or None, votes))
             at_home += bool(same_folder)
             if same_folder is False and "/" in path:
                 elsewhere.add(row)
@@ -113,12 +141,12 @@ class Listing:
 
     def all_labels(self) -> Iterator[str]:
         for line in self.lines:
-            yield from (vote.label for vote in line.votes) if line.votes else filter(None, [line.label])
+            yield from (vote.label for vote in line.votes) if line.votes else classes_in(line.label, self.task)
 
     def labels(self) -> set[str]:
         return set(self.all_labels())
 
-    def rename(self, classes: dict[str, str] | dict[str, str | None]) -> None:
+    def rename(self, classes: Mapping[str, str | None]) -> None:
         if all(old == new for old, new in classes.items()):
             return
         for at, line in enumerate(self.lines):
@@ -148,7 +176,15 @@ class Listing:
             )
         if joined := list({*joined, *class_names.joined_labels(labels)} - allowed):
             line = next(line for line in self.lines if {line.label, *(vote.label for vote in line.votes)} & {*joined})
-            raise self._several(line.row, joined, " If that is one class, list it in class_names.")
+            raise self.several(line.row, joined, " If that is one class, list it in class_names.")
+
+    def described(self) -> dict[str, Any]:
+        """What else its editor needs to know."""
+        return {}
+
+    def _labelled(self, row: int, cells: Cells, context: Context) -> tuple[str | None, Votes]:
+        votes = self._votes(row, cells, bool(context.options.several_labels))
+        return (self._label(row, self._cell(row, cells), cells), ()) if votes is None else (majority(votes), votes)
 
     def _votes(self, row: int, cells: Cells, are_votes: bool) -> Votes | None:
         """None where the table does not hold votes. `are_votes` is whether the option says that it does."""
@@ -177,38 +213,44 @@ class Listing:
         if not self.columns.hot:
             return labels_in(cell_at(cells, self.columns.label), self.table.typed)
         names = [self.table.columns[at] for at in self.columns.hot if self._flag(row, cells, at)]
-        return [name for name in names if name.lower() not in _NO_CLASS]
+        return [name for name in names if name.lower() not in NO_CLASS]
 
     def _label(self, row: int, labels: list[Any], cells: Cells) -> str | None:
-        if nested := next((label for label in labels if isinstance(label, dict)), None):
-            raise self._error(row, f"has an object with {some(map(str, nested))} for a label. Check label_column.")
+        self._check_nested(row, labels)
         self.kinds.update(map(type, labels))
         texts = {text for label in labels if label != {} and (text := text_of(label).rstrip(PADDING)).strip()}
         if len(texts) > 1:
-            raise self._several(row, list(texts), f" {IF_VOTES}" * self.may_have_votes)
+            raise self.several(row, list(texts), f" {IF_VOTES}" * self.may_have_votes)
         if not texts:
             return None
-        if len(label := texts.pop()) > MAX_LABEL_LENGTH:
-            raise self._error(row, f"has a label of more than {MAX_LABEL_LENGTH} characters. Check label_column.")
+        label = texts.pop()
         for column, values in self.twins.items():
             values.setdefault(
                 label.strip(), twin if isinstance(twin := cell_at(cells, column), int | float) else text_of(twin)
             )
+        return self._checked(row, label)
+
+    def _check_nested(self, row: int, labels: list[Any]) -> None:
+        if nested := next((label for label in labels if isinstance(label, dict)), None):
+            raise self._error(row, f"has an object with {some(map(str, nested))} for a label. Check label_column.")
+
+    def _checked(self, row: int, label: str) -> str:
+        if len(label) > MAX_LABEL_LENGTH:
+            raise self._error(row, f"has a label of more than {MAX_LABEL_LENGTH} characters. Check label_column.")
         return storable(label)
 
     def _flag(self, row: int, cells: Cells, column: int | None) -> bool:
         text = text_of(cell_at(cells, column)).strip().lower()
-        if column is not None and text not in _YES and text not in _NO:
+        if column is not None and text not in YES and text not in NO:
             raise self._error(
                 row, f"has {text[:100]!r} under {self.table.columns[column]!r}. Use 1 or 0, true or false."
             )
-        return text in _YES
+        return text in YES
 
-    def _several(self, row: int, labels: list[str], more: str = "") -> InputError:
-        return self._error(
-            row,
-            f"gives an image several labels: {some(labels)}. Keep one for each image, or give a column that has one "
-            f"as label_column.{more}",
+    def several(self, row: int, labels: list[str], more: str = "") -> InputError:
+        return SeveralLabelsError(
+            f"In {self.document.path!r}, row {row} gives an image several labels: {some(labels)}. Keep one for each "
+            f"image, or give a column that has one as label_column. {IF_TAGS}{more}"
         )
 
     def _error(self, row: int, fault: str) -> InputError:

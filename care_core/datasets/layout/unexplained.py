@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from care_core.datasets.contents import NOT_LABELS, Entry
+from care_core.datasets.contents import NOT_LABELS, Entry, classes_in
 from care_core.datasets.images import decoding
 from care_core.datasets.layout import class_names, file_names, webdataset
 from care_core.datasets.layout.assignment import Assignment
@@ -31,7 +31,7 @@ def doubts(context: Context, assignment: Assignment, images: Sequence[Entry]) ->
     if not images or options.unlabelled or context.scan.earlier.change.kind == "labels":
         return []
     found = list(context.doubts)
-    labels = [image.label for image in images if image.label]
+    labels = [name for image in images for name in classes_in(image.label, assignment.task)]
     classes, is_told = set(labels), options.format or options.class_depth is not None or options.name_pattern
     if 2 * len(assignment.in_two_splits) > len(images):
         names = some(one.document.path for one in assignment.listings if one.split)
@@ -105,7 +105,7 @@ def _in_place_of_labels(context: Context, assignment: Assignment, images: Sequen
         if not reason and context.options.format != "folders":
             yield (
                 f"No labels were found, and the files for single images, such as {document.path!r}, are not read. "
-                "Give a table with one class for each image."
+                "Give their labels as one table."
             )
             break
         if reason and (

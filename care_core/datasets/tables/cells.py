@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from care_core.datasets.tables import headings
+from care_core.datasets.tables.brackets import bracketed, unquoted
 
 _MOST_PARSED = 10_000
 _LIST = re.compile(r"""\[(['"]|\]|\d+,)""")
@@ -18,11 +19,13 @@ def labels_in(cell: Any, typed: bool = True) -> list[Any]:
     for a label is returned as it is.
     """
     if isinstance(cell, str):
+        if not typed and (listed := bracketed(cell)) and listed.gap and listed.gap.isspace() and not listed.is_bare:
+            return list(map(unquoted, listed.items))  # NumPy's `['cat' 'dog']`, which Python would join.
         if _OBJECT.match(cell) or (not typed and _LIST.match(cell)):
             return labels_in(value) if (value := _parsed(cell)) is not None else [cell]
         return [found[0] for found in _BOX.findall(cell)] if _holds_boxes(cell) else [cell]
     if isinstance(cell, dict):
-        if (key := _label_field(cell)) == "taxonomy":
+        if (key := label_field(cell)) == "taxonomy":
             return [path[-1] for path in cell[key] or [] if isinstance(path, list) and path]
         return [cell] if key is None else labels_in(cell[key])
     if isinstance(cell, list):
@@ -36,14 +39,26 @@ def with_label(cell: Any, label: Any) -> Any:
         return [] if label is None else [with_label(cell[0] if cell else None, label)]
     if label is None:
         return None
-    if isinstance(cell, dict) and (key := _label_field(cell)) is not None:
+    if isinstance(cell, dict) and (key := label_field(cell)) is not None:
         return cell | {key: [[label]] if key == "taxonomy" else with_label(cell[key], label)}
-    if isinstance(cell, str) and _OBJECT.match(cell) and (value := _parsed(cell)) is not None:
-        changed = with_label(value, label)
-        return repr(changed) if cell.lstrip("[{ ").startswith("'") else json.dumps(changed, ensure_ascii=False)
+    if (value := object_in(cell)) is not cell:
+        return written_like(cell, with_label(value, label))
     if isinstance(cell, str) and _holds_boxes(cell):
         return _BOX.sub(lambda found: f"{label}{found[2]}", cell)
     return label
+
+
+def object_in(cell: Any) -> Any:
+    """The object or the list of objects that a text spells, or else the cell."""
+    value = _parsed(cell) if isinstance(cell, str) and _OBJECT.match(cell) else None
+    return cell if value is None else value
+
+
+def written_like(cell: Any, value: Any) -> Any:
+    """Undoes `object_in`."""
+    if not isinstance(cell, str):
+        return value
+    return repr(value) if cell.lstrip("[{ ").startswith("'") else json.dumps(value, ensure_ascii=False)
 
 
 def _parsed(text: str) -> list[Any] | dict[Any, Any] | None:
@@ -59,7 +74,7 @@ def _holds_boxes(text: str) -> bool:
     return text.count(" ") >= 4 and not _BOX.sub("", text).strip() and bool(text.strip())
 
 
-def _label_field(cell: dict[Any, Any]) -> Any:
+def label_field(cell: dict[Any, Any]) -> Any:
     named = [key for key in cell if key in ("choices", "taxonomy") or headings.is_label(f"label.{key}")]
     texts = [key for key in named if not isinstance(cell[key], int)] or named
     return next(iter(cell if len(cell) == 1 else texts if len(texts) == 1 else ()), None)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from care_core.datasets.images.decoding import without_suffix
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
+from care_core.datasets.scanning.splits import words
 from care_core.datasets.tables.base import Cells, cell_at, text_of
 
 # Each is matched against a `plain` heading.
@@ -36,6 +37,10 @@ def is_label(heading: str) -> bool:
     return bool(is_inner or LABEL.fullmatch(plain(heading)))
 
 
+def is_of_tags(heading: str) -> bool:
+    return not {"tag", "tags"}.isdisjoint(words(heading))
+
+
 class Header(NamedTuple):
     matches: int  # Rows of the sample that name an image.
     width: int
@@ -58,8 +63,8 @@ def find_header(sample: Sequence[tuple[int, Cells]], document: Document, context
     given = {plain(name) for name in (context.options.file_column, context.options.label_column) if name}
 
     def known(cells: list[str]) -> int:
-        words = [word for word in map(plain, cells) if word and not word.isdigit()]
-        return sum(bool(word in given or FILE.fullmatch(word) or LABEL.fullmatch(word)) for word in words)
+        names = [word for word in map(plain, cells) if word and not word.isdigit()]
+        return sum(bool(word in given or FILE.fullmatch(word) or LABEL.fullmatch(word)) for word in names)
 
     def is_heading(cells: list[str]) -> bool:
         name = text_of(cell_at(cells, column))

@@ -1,0 +1,1 @@
+"""The exports of tags. Each module has `write`, as those in `datasets/formats` do."""

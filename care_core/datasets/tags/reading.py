@@ -1,0 +1,162 @@
+"""Whether a dataset's tables hold one class for each image, or tags.
+
+They are read for classes first, unless tags are asked for. Where that finds several labels for an image, they are read
+again for tags, and the dataset is refused unless that is plainly what they are.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from copy import copy
+from typing import Any
+
+from care_core.datasets.layout import discovery
+from care_core.datasets.layout.discovery import Reader, Readers
+from care_core.datasets.layout.label_columns import IF_VOTES, SeveralLabelsError
+from care_core.datasets.layout.listing import Listing, asks_for_tags
+from care_core.datasets.scanning.context import Context
+from care_core.datasets.scanning.documents import Document
+from care_core.datasets.scanning.splits import only_split
+from care_core.datasets.tables import headings
+from care_core.datasets.tables.base import Editor, Table
+from care_core.datasets.tables.brackets import bracketed
+from care_core.datasets.tag_sets import tags_in
+from care_core.datasets.tags import separators
+from care_core.datasets.tags.listing import TagListing, finish_all
+from care_core.errors import InputError, some
+from care_core.schemas.resources import Split
+
+_MOST_SLIPS = 0.02  # Of the images. So few with several labels are likelier mistakes than tags.
+
+
+class _Remembering:
+    """A reader that parses each file once."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader, self._tables = reader, dict[Document, Table | None]()
+
+    def read(self, document: Document, context: Context) -> Table | None:
+        if document not in self._tables:
+            self._tables[document] = self._reader.read(document, context)
+        return copy(self._tables[document])
+
+    def rewrite(self, document: Document, form: dict[str, Any], editor: Editor) -> Iterable[bytes]:
+        return self._reader.rewrite(document, form, editor)
+
+
+def discover(context: Context, readers: Readers, uploaded: Document | None) -> list[Listing]:
+    options, earlier = context.options, context.scan.earlier
+    is_asked = asks_for_tags(context)
+    stays_single = earlier.task == "images" and earlier.change.kind in ("add", "labels")
+    _check_options(context, is_asked, stays_single)
+    if is_asked or (
+        options.tag_separator and not ("tag_separator" in earlier.change.inherited and _is_single(context))
+    ):
+        return _as_tags(context, readers, uploaded, None)
+    if _is_single(context) or stays_single:
+        return discovery.discover_as(Listing, context, readers, uploaded)
+
+    readers = {layout: _Remembering(reader) for layout, reader in readers.items()}
+    before = [copy(one) for one in (context.notes, context.doubts, context.rivals)], dict(context.reasons)
+    refusal: InputError | None = None
+    try:
+        if not any(map(_hides_tags, listings := discovery.discover_as(Listing, context, readers, uploaded))):
+            return listings
+    except SeveralLabelsError as error:
+        refusal = error
+    (context.notes, context.doubts, context.rivals), context.reasons = before
+    return _as_tags(context, readers, uploaded, refusal)
+
+
+def _is_single(context: Context) -> bool:
+    options = context.options
+    are_votes = options.several_labels == "votes" or options.annotator_column or options.annotator_columns
+    return bool(are_votes or options.task not in (None, "tags") or options.unlabelled)
+
+
+def _check_options(context: Context, is_asked: bool, stays_single: bool) -> None:
+    options, inherited = context.options, context.scan.earlier.change.inherited
+    of_tags = {"several_labels": options.several_labels == "tags", "tag_separator": options.tag_separator}
+    of_classes = {
+        "several_labels": options.several_labels == "votes",
+        "annotator_column": options.annotator_column,
+        "annotator_columns": options.annotator_columns,
+    }
+    for_tags, for_classes = (
+        [name for name, is_set in own.items() if is_set and name not in inherited] for own in (of_tags, of_classes)
+    )
+    if for_tags and (options.task not in (None, "tags") or options.unlabelled):
+        other = "unlabelled reads no labels" if options.unlabelled else f"task={options.task} has none"
+        raise InputError(f"{for_tags[0]}: this is for tags, and {other}. Leave out one of the two.")
+    if for_classes and (is_asked or for_tags):
+        raise InputError(
+            f"{for_classes[0]}: annotators vote for one class of an image, and this dataset has tags. Leave it out, "
+            "and an image has every tag that any of its rows gives it."
+        )
+    if stays_single and (is_asked or for_tags):
+        raise InputError(
+            "The dataset has one class for each image, so a later version cannot add tags. Read it again with "
+            "task=tags first."
+        )
+
+
+def _hides_tags(listing: Listing) -> bool:
+    """Whether what was read as classes are lists or joined tags, or tags in a row each."""
+    labels = listing.labels()
+    if listing.columns.label is None or (any(line.votes for line in listing.lines[:1000]) and not _is_of_tags(listing)):
+        return False
+    if _is_of_tags(listing):
+        own = defaultdict[tuple[str, int], set[str | None]](set)
+        for line in (line for line in listing.lines if line.label and not line.verified):
+            own[line.path, line.distance].add(line.label)
+        if any(len(one) > 1 for one in own.values()) and not any(line.votes for line in listing.lines):
+            return True
+    if listing.table.exact or listing.names:
+        return False
+    lists = [bracketed(label) for label in labels]
+    return (all(lists) and any(one and len(one.items) > 1 for one in lists)) or separators.seem_joined(labels)
+
+
+def _is_of_tags(listing: Listing) -> bool:
+    return listing.columns.label is not None and headings.is_of_tags(listing.table.columns[listing.columns.label])
+
+
+def _as_tags(
+    context: Context, readers: Readers, uploaded: Document | None, refusal: InputError | None
+) -> list[Listing]:
+    """`refusal` is that of the reading for classes."""
+    listings = discovery.discover_as(TagListing, context, readers, uploaded, finish_all)
+    tagged = [listing for listing in listings if listing.columns.labelled]
+    if not asks_for_tags(context):
+        _check_plain(tagged, context, refusal)
+    for listing in tagged:
+        _untag_held_out(listing, context)
+    return list(listings)
+
+
+def _check_plain(listings: list[TagListing], context: Context, refusal: InputError | None) -> None:
+    for listing in listings:
+        if line := listing.maybe_votes:
+            raise listing.several(line.row, tags_in(line.label), f" {IF_VOTES}")
+    labels = {line.path: line.label for listing in listings for line in listing.lines if line.label}
+    several = sum(len(tags_in(label)) > 1 for label in labels.values())
+    is_told = context.options.tag_separator or any(listing.says_tags for listing in listings)
+    if several <= (0 if is_told else _MOST_SLIPS * len(labels)):
+        raise refusal or InputError(
+            f"Only {several:,} of the images have several labels, among {some({*filter(None, labels.values())}, 3)}. "
+            "If they are tags all the same, give task=tags. If each has one class, give task=images alone."
+        )
+
+
+def _untag_held_out(listing: TagListing, context: Context) -> None:
+    """A test set in which no image has any tag has not been tagged."""
+    splits = [line.split or listing.split or _folder_split(line.path) for line in listing.lines]
+    tagged = {"train", None} | {own for own, line in zip(splits, listing.lines, strict=True) if tags_in(line.label)}
+    if context.scan.earlier.change.kind != "labels":
+        listing.lines = [
+            line if own in tagged else line._replace(label=None)
+            for own, line in zip(splits, listing.lines, strict=True)
+        ]
+
+
+def _folder_split(path: str) -> Split | None:
+    return next(filter(None, map(only_split, path.split("/")[:-1])), None)

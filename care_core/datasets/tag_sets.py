@@ -22,3 +22,7 @@ def tags_in(label: str | None) -> list[str]:
 def label_of(name: str | None, task: Task) -> str | None:
     """Of an image that has this one class."""
     return as_label([name]) if name and task == "tags" else name
+
+
+def listed(label: str | None) -> list[str] | None:
+    return None if label is None else tags_in(label)

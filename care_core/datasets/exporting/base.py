@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from care_core.datasets.contents import classes_in
 from care_core.datasets.exporting.stored_tables import StoredTable
 from care_core.datasets.tables.rows import COLUMNS, FURTHER, VOTES, Further, Row
+from care_core.datasets.tag_sets import listed
 from care_core.schemas.resources import Task
 
 
@@ -78,6 +80,20 @@ class Export:
         further = self._further.cells
         return ([row[: len(COLUMNS)] + further(row) for row in page] for page in self.pages())
 
+    @property
+    def lists(self) -> tuple[str, ...]:
+        """The columns that hold sets of tags."""
+        return self._further.lists
+
+    def values(self) -> Iterator[list[tuple[object, ...]]]:
+        """As `cells`, for formats that have lists."""
+        places = [self.columns.index(name) for name in self.lists]
+
+        def parsed(cells: tuple[Any, ...]) -> tuple[object, ...]:
+            return tuple(listed(cell) if at in places else cell for at, cell in enumerate(cells))
+
+        return ([*map(parsed, page)] if places else page for page in self.cells())
+
     def kept(self) -> Iterator[Row]:
         """Without the images that a person dropped."""
         return (row for page in self.pages() for row in page if not row.dropped)
@@ -91,4 +107,5 @@ class Export:
     def classes_and_splits(self) -> tuple[list[str], list[str]]:
         """The classes and the splits of the whole dataset, so that `changed_only` shifts no number and no path."""
         found = {(row.label, row.split) for row in self.whole().kept()}
-        return sorted({label for label, _ in found if label}), sorted({split for _, split in found})
+        classes = {name for label, _ in found for name in classes_in(label, self.results.task)}
+        return sorted(classes), sorted({split for _, split in found})

@@ -6,7 +6,7 @@ and failing that takes its `id` for the frame's number.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, ParseError, SubElement, tostring
 from xml.sax.saxutils import escape, quoteattr
@@ -16,6 +16,7 @@ from defusedxml import DefusedXmlException, ElementTree
 from care_core.datasets.archives.members import relative
 from care_core.datasets.archives.streams import Spool
 from care_core.datasets.archives.zip_stream import MEDIA_TYPE, zip_stream
+from care_core.datasets.contents import classes_in
 from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.exporting.names import Names, image_name, safe
 from care_core.datasets.images.decoding import header, without_suffix
@@ -72,7 +73,17 @@ def read(document: Document, context: Context) -> Table | None:
     return Table(["name", "tag", "subset"], lambda: enumerate(rows, start=1), file=0, labels=[1], exact=True)
 
 
-def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterator[bytes]:
+def _relabel(image: Element, labels: list[str]) -> None:
+    tags = image.findall("tag") or [SubElement(image, "tag", source="auto")]
+    for tag in tags[len(labels) :]:
+        image.remove(tag)
+    for tag, label in zip(tags, labels, strict=False):
+        tag.set("label", label)
+
+
+def rewrite(
+    document: Document, form: dict[str, Any], editor: Editor, relabel: Callable[[Element, list[str]], None] = _relabel
+) -> Iterator[bytes]:
     root = ElementTree.parse(document.open()).getroot()
     assert root is not None
     left_out, used = set(), set()
@@ -80,12 +91,8 @@ def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterato
         if (changes := editor.edit(number, [None, _tags(image)])) is None:
             left_out.add(image)
         elif 1 in changes:
-            tags = image.findall("tag") or [SubElement(image, "tag", source="auto")]
-            for tag in tags[len(changes[1]) :]:
-                image.remove(tag)
-            for tag, label in zip(tags, changes[1], strict=False):
-                tag.set("label", NOT_IN_XML.sub("\ufffd", label))
-                used.add(tag.attrib["label"])
+            relabel(image, [NOT_IN_XML.sub("\ufffd", label) for label in changes[1] or []])
+            used.update(_tags(image))
     root[:] = [child for child in root if child not in left_out]
     for labels in root.findall("meta/*/labels"):
         for name in sorted(used - {label.findtext("name", "") for label in labels}):
@@ -159,12 +166,12 @@ def _folder(subset: str) -> str:
     return f"images/{_as_path(subset)}/" if subset else "images/"
 
 
-def _image_element(frame: Frame, label: str | None, data: bytes) -> bytes:
+def _image_element(frame: Frame, labels: list[str], data: bytes) -> bytes:
     width, height = header(data).size
     names = " ".join(f"{name}={quoteattr(value)}" for name, value in frame._asdict().items() if value)
     subset = f" subset={quoteattr(frame.subset)}" if frame.subset else ""  # A project's import reads it from the tag.
-    tag = f'<tag label={quoteattr(label)} source="manual"{subset}/>' if label else ""
-    return f'<image {names} width="{width}" height="{height}">{tag}</image>\n'.encode()
+    tags = "".join(f'<tag label={quoteattr(label)} source="manual"{subset}/>' for label in labels)
+    return f'<image {names} width="{width}" height="{height}">{tags}</image>\n'.encode()
 
 
 def write(export: Export) -> File:
@@ -177,7 +184,7 @@ def write(export: Export) -> File:
         for row in export.kept():
             frame, path = placer.place(row, data := export.results.image(row))
             yield path, data
-            images.append(_image_element(frame, row.label, data))
+            images.append(_image_element(frame, classes_in(row.label, export.results.task), data))
             if frame.subset:
                 tasks[frame.task_id] = frame.subset
         yield "annotations.xml", _annotations(classes, tasks, images)

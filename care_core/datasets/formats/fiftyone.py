@@ -25,6 +25,17 @@ def _label(target: Any) -> Any:
     return target.get("label") if isinstance(target, dict) else target
 
 
+def _relabelled(target: Any, label: Any) -> Any:
+    """Objects keep their attributes."""
+    if isinstance(target, list) and isinstance(label, list):
+        return [next((one for one in target if _label(one) == own), own) for own in label]
+    return (
+        target | {"label": label}
+        if isinstance(target, dict) and label is not None and not isinstance(label, list)
+        else label
+    )
+
+
 def read(document: Document, context: Context) -> Table | None:
     if document.suffix != "json" or not re.match(rb'{\s*"(classes|labels)"\s*:\s*(\[|{|null)', document.head()):
         return None
@@ -52,8 +63,7 @@ def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterato
     whole, labels = records.load(document, form["codec"]), {}
     for number, (name, target) in enumerate(whole["labels"].items(), start=1):
         if (changes := editor.edit(number, [name, _label(target)])) is not None:
-            keeps_attributes = isinstance(target, dict) and changes.get(1) is not None
-            labels[name] = target | {"label": changes[1]} if keeps_attributes else changes.get(1, target)
+            labels[name] = _relabelled(target, changes[1]) if 1 in changes else target
     if editor.names and whole.get("classes"):
         whole["classes"] = list(editor.names.values())
     yield records.dump(whole | {"labels": labels}, indent=1)

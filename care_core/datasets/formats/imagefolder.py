@@ -3,8 +3,9 @@
 An export's metadata is Parquet, in which labels such as `007` and `NA` stay text.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import batched
+from typing import Any
 
 from care_core.datasets import tables
 from care_core.datasets.archives.streams import Spool
@@ -16,8 +17,6 @@ from care_core.datasets.scanning.documents import Document
 from care_core.datasets.tables.base import Table
 from care_core.datasets.tables.parquet import EXACT
 from care_core.schemas.formats import EXPORT_FILES
-
-_COLUMNS = ("file_name", "label", "original_file")
 
 rewrite = tables.rewrite
 
@@ -31,17 +30,23 @@ def read(document: Document, context: Context) -> Table | None:
     return table
 
 
-def _metadata(records: Iterator[list[str]]) -> Iterator[bytes]:
+def _metadata(records: Iterator[list[Any]], label: tuple[str, Any]) -> Iterator[bytes]:
     import pyarrow as pa
 
     from care_core.datasets.scanning.embedded import parquet_stream
 
-    schema = pa.schema([(name, pa.string()) for name in _COLUMNS], {EXACT: b""})
+    schema = pa.schema([("file_name", pa.string()), label, ("original_file", pa.string())], {EXACT: b""})
     pages = batched(records, 5000, strict=False)
     return parquet_stream(schema, (pa.record_batch(list(zip(*page, strict=True)), schema) for page in pages))
 
 
-def write(export: Export) -> File:
+def write(
+    export: Export,
+    column: tuple[str, Any] = ("label", "string"),
+    cell: Callable[[str | None], object] = lambda label: label,
+) -> File:
+    """`column` has the labels' heading and Arrow type, and `cell` gives each its value."""
+
     def files() -> Iterator[tuple[str, bytes | Iterable[bytes]]]:
         names, records = Names(), dict[str, Spool]()
         for row in export.kept():
@@ -49,8 +54,8 @@ def write(export: Export) -> File:
             yield (path := names.unique(f"{row.split}/{stem}", suffix, row.position)), data
             if row.split not in records:
                 records[row.split] = Spool()
-            records[row.split].append([path.partition("/")[2], row.label, row.file])
+            records[row.split].append([path.partition("/")[2], cell(row.label), row.file])
         for split, spool in records.items():
-            yield f"{split}/metadata.parquet", _metadata(iter(spool))
+            yield f"{split}/metadata.parquet", _metadata(iter(spool), column)
 
     return File(EXPORT_FILES["imagefolder"], MEDIA_TYPE, lambda: zip_stream(files()))

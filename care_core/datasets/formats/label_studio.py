@@ -5,12 +5,13 @@ An export holds tasks, with our suggestions as predictions.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from care_core.datasets import tables
 from care_core.datasets.archives.streams import gathered
+from care_core.datasets.contents import classes_in
 from care_core.datasets.exporting.base import Export, File
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document
@@ -40,18 +41,18 @@ def read(document: Document, context: Context) -> Table | None:
     return None
 
 
-def _annotations(task: dict[str, Any]) -> list[dict[str, Any]]:
+def annotations_of(task: dict[str, Any]) -> list[dict[str, Any]]:
     """Those that count: not cancelled, and the ground truth alone where one is marked."""
     annotations = [one for one in task.get("annotations") or [] if not one.get("was_cancelled")]
     return [one for one in annotations if one.get("ground_truth")] or annotations
 
 
-def _chosen_in(annotation: dict[str, Any]) -> list[dict[str, Any]]:
+def chosen_in(annotation: dict[str, Any]) -> list[dict[str, Any]]:
     return [one for one in annotation.get("result") or [] if {"choices", "taxonomy"} & set(one.get("value") or ())]
 
 
 def _choices(task: dict[str, Any]) -> list[dict[str, Any]]:
-    return [result for annotation in _annotations(task) for result in _chosen_in(annotation)]
+    return [result for annotation in annotations_of(task) for result in chosen_in(annotation)]
 
 
 def _annotator(annotation: dict[str, Any]) -> str | None:
@@ -78,9 +79,9 @@ def _taxonomies(results: list[dict[str, Any]]) -> dict[str, dict[str, list[str]]
 
 def _cells(task: dict[str, Any], form: dict[str, Any]) -> list[Any]:
     chosen = {control: Ballots() for control in form["controls"]}
-    for annotation in _annotations(task):
+    for annotation in annotations_of(task):
         labels = defaultdict[str, list[Any]](list)
-        for result in _chosen_in(annotation):
+        for result in chosen_in(annotation):
             control, value = str(result.get("from_name", "choice")), result["value"]
             paths, names = value.get("taxonomy", []), form.get("taxonomies", {}).get(control, {})
             labels[control] += value.get("choices") or (_class_of(path, names) for path in paths if path)
@@ -114,7 +115,22 @@ def _result(form: dict[str, Any], control: str, labels: list[str]) -> dict[str, 
     return result | {"type": "taxonomy", "value": {"taxonomy": [paths.get(label, [label]) for label in labels]}}
 
 
-def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterator[bytes]:
+def _choose(task: dict[str, Any], new: dict[str, Any]) -> None:
+    if results := [one for one in _choices(task) if one.get("from_name", "choice") == new["from_name"]]:
+        for result in results:
+            result["value"] |= new["value"]
+    elif any(new["value"].values()):
+        task["annotations"] = [*(task.get("annotations") or []), {"result": [new]}]
+
+
+def rewrite(
+    document: Document,
+    form: dict[str, Any],
+    editor: Editor,
+    choose: Callable[[dict[str, Any], dict[str, Any]], None] = _choose,
+) -> Iterator[bytes]:
+    """`choose` puts a new result into a task."""
+
     def edited() -> Iterator[dict[str, Any]]:
         controls: list[tuple[str, str]] = list(form["controls"].items())
         for number, task in enumerate(records.load(document, form["codec"]), start=1):
@@ -123,14 +139,8 @@ def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterato
             for column, labels in changes.items():
                 if column >= len(controls):
                     task["data"][[*form["data"], CONSENSUS][column - len(controls)]] = labels
-                elif results := [
-                    one for one in _choices(task) if one.get("from_name", "choice") == controls[column][0]
-                ]:
-                    for result in results:
-                        result["value"] |= _result(form, controls[column][0], labels)["value"]
-                elif labels:
-                    added = {"result": [_result(form, controls[column][0], labels)]}
-                    task["annotations"] = [*(task.get("annotations") or []), added]
+                else:
+                    choose(task, _result(form, controls[column][0], labels or []))
             yield task
 
     yield from records.dump_list(edited()) if "controls" in form else tables.rewrite(document, form, editor)
@@ -164,7 +174,8 @@ def write(export: Export) -> File:
         for row in export.kept():
             data = {"file": row.file, "split": row.split, "given_label": row.given_label, "action": row.action}
             label, score = (row.label, 1.0) if row.decision else (row.suggested_label, row.confidence)
-            result = [_result(project.form, project.control, [label])] if label else []
+            names = classes_in(label, export.results.task)
+            result = [_result(project.form, project.control, names)] if names else []
             yield {
                 "data": data | project.image(row),
                 "predictions": [{"model_version": "care", "score": score, "result": result}],

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from string import whitespace
 from typing import Any
 
@@ -10,7 +10,7 @@ from care_core.datasets.images import decoding
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.scanning.splits import only_split
-from care_core.datasets.tables.base import PADDING, Editor, Rows, Table, text_of
+from care_core.datasets.tables.base import PADDING, Editor, Rows, Table, rows_for, text_of
 from care_core.datasets.tables.delimited import encoder, lines
 from care_core.datasets.tables.headings import SAMPLE_ROWS
 
@@ -52,7 +52,7 @@ def read(document: Document, context: Context) -> Table | None:
     first = named(starts) > named(paths)
     if sample and not forced:
         fits = named(starts[:1]) if first else named(paths) or all(map(_ENDING.search, paths))
-        if not fits or _has_columns([_parse(line, first) for line in sample], first, context):
+        if not fits or _has_header(sample) or _has_columns([_parse(line, first) for line in sample], first, context):
             return None
 
     def rows() -> Rows:
@@ -65,6 +65,13 @@ def read(document: Document, context: Context) -> Table | None:
     )
     columns, labels = (["file", "split"], []) if values and are_splits else (["file", "label"], [1] * bool(values))
     return Table(columns, rows, {"codec": codec, "first": first}, file=0, labels=labels, numbered=True)
+
+
+def _has_header(sample: list[str]) -> bool:
+    """Whether a line of words heads several columns of numbers, as in CelebA."""
+    above = list(takewhile(lambda line: not _ENDING.search(line), sample))
+    widths = {len(rest.split()) * bool(_NUMBERS.fullmatch(rest)) for _, rest in map(_parse, sample[len(above) :])}
+    return bool(above) and len(widths) == 1 and min(widths) > 1 and len(above[-1].split()) - min(widths) in (0, 1)
 
 
 def _has_columns(sample: list[tuple[str, str]], first: bool, context: Context) -> bool:
@@ -83,10 +90,11 @@ def _has_columns(sample: list[tuple[str, str]], first: bool, context: Context) -
 def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterator[bytes]:
     encode, first = encoder(form["codec"]).encode, form.get("first", False)
     for number, line in enumerate(lines(document, form["codec"]), start=1):
-        if (changes := editor.edit(number, _cells(line, first))) is None:
-            continue
-        if 1 in changes:
-            body, (path, _) = line.rstrip("\r\n"), _parse(line, first)
-            gap = "\t" if "\t" in body else " "
-            line = f"{path}{gap}{' '.join(text_of(changes[1]).split())}".rstrip() + line[len(body) :]
-        yield encode(line)
+        body, rows = line.rstrip("\r\n"), rows_for(editor.edit(number, cells := _cells(line, first)))
+        start, ending = cells[0] + ("\t" if "\t" in body else " "), line[len(body) :]
+        bodies = [(start + _as_words(changes[1])).rstrip() if 1 in changes else body for changes in rows]
+        yield encode((ending or "\n").join(bodies) + ending * bool(bodies))
+
+
+def _as_words(cell: Any) -> str:
+    return " ".join(word for label in (cell if isinstance(cell, list) else [cell]) for word in text_of(label).split())

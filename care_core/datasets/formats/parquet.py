@@ -9,6 +9,7 @@ from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.tables.base import Rows, Table
 from care_core.datasets.tables.parquet import MEDIA_TYPE
+from care_core.datasets.tables.rows import NUMBERS
 from care_core.schemas.formats import EXPORT_FILES
 
 rewrite = tables.rewrite
@@ -38,10 +39,9 @@ def write(export: Export) -> File:
 
         from care_core.datasets.scanning.embedded import parquet_stream
 
-        schema = pa.schema(
-            [(name, pa.float64() if name in ("confidence", "agreement") else pa.string()) for name in export.columns]
-        )
-        pages = (list(zip(*page, strict=True)) for page in export.cells() if page)
+        kinds = dict.fromkeys(NUMBERS, pa.float64()) | dict.fromkeys(export.lists, pa.list_(pa.string()))
+        schema = pa.schema([(name, kinds.get(name, pa.string())) for name in export.columns])
+        pages = (list(zip(*page, strict=True)) for page in export.values() if page)
         return parquet_stream(schema, (pa.record_batch(columns, schema) for columns in pages))
 
     return File(EXPORT_FILES["parquet"], MEDIA_TYPE, chunks)

@@ -34,8 +34,25 @@ class Ballots(list[Any]):
     cast: Sequence[tuple[list[Any], str | None]] = ()
 
 
+class Repeated(dict[int, Any]):
+    """A row's new cells, and then those of the copies that follow it."""
+
+    def __init__(self, first: dict[int, Any], *copies: dict[int, Any]) -> None:
+        super().__init__(first)
+        self.rows = [first, *copies]
+
+
+def rows_for(changes: dict[int, Any] | None) -> list[dict[int, Any]]:
+    """The new cells of each row that takes an edited one's place."""
+    return [] if changes is None else changes.rows if isinstance(changes, Repeated) else [changes]
+
+
 class Editor(Protocol):
-    """The corrections to one table."""
+    """The corrections to one table.
+
+    Beside them, the `form` that `rewrite` is given may have `headings`, which are the new and the renamed ones by
+    column, and `as_lists`, which is whether the labels' column comes to hold lists.
+    """
 
     @property
     def columns(self) -> list[int]:

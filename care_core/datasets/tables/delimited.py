@@ -10,7 +10,7 @@ from typing import Any
 
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, NotLabelsError
-from care_core.datasets.tables.base import PADDING, Editor, Rows, Table, text_of
+from care_core.datasets.tables.base import PADDING, Editor, Rows, Table, rows_for, text_of
 from care_core.datasets.tables.headings import SAMPLE_ROWS, Header, find_header
 from care_core.datasets.tables.labels_csv import escape, unescape
 from care_core.errors import InputError
@@ -66,24 +66,31 @@ def read(document: Document, context: Context) -> Table:
             if number > header.row:
                 yield number, cells
 
-    form = {"codec": codec, "delimiter": delimiter, "header": header.row}
+    form = {"codec": codec, "delimiter": delimiter, "header": header.row, "unheaded": header.unheaded}
     return Table(header.columns, rows, form, typed=False)
 
 
 def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterator[bytes]:
     """Rows that do not change go back letter for letter."""
-    delimiter, encode = form["delimiter"], encoder(form["codec"]).encode
+    delimiter, encode, ending = form["delimiter"], encoder(form["codec"]).encode, "\n"
     for number, cells, raw in _records(document, form["codec"], delimiter):
-        if (changes := editor.edit(number, cells)) is None:
-            continue
-        if changes:
-            fields, ending = _fields(raw, delimiter)
-            fields += [""] * (max(changes) + 1 - len(fields))
-            for column, value in changes.items():
-                padding = fields[column][: len(fields[column]) - len(fields[column].lstrip(" "))]
-                fields[column] = padding + _quoted(str(escape(text_of(value))), delimiter)
-            raw = delimiter.join(fields) + ending
-        yield encode(raw)
+        shift = form.get("unheaded", 0) if number == form.get("header") else 0
+        rows = [
+            _edited(raw, changes, delimiter, shift) if changes else raw
+            for changes in rows_for(editor.edit(number, cells))
+        ]
+        own = raw[len(raw.rstrip("\r\n")) :]  # The last line may have none.
+        yield encode(("" if own else ending).join(rows))
+        ending = own or ending
+
+
+def _edited(raw: str, changes: dict[int, Any], delimiter: str, shift: int) -> str:
+    fields, ending = _fields(raw, delimiter)
+    fields += [""] * (max(changes) + 1 - shift - len(fields))
+    for column, value in ((column - shift, value) for column, value in changes.items()):
+        padding = fields[column][: len(fields[column]) - len(fields[column].lstrip(" "))]
+        fields[column] = padding + _quoted(str(escape(text_of(value))), delimiter)
+    return delimiter.join(fields) + ending
 
 
 def _fields(raw: str, delimiter: str) -> tuple[list[str], str]:

@@ -3,8 +3,9 @@
 import warnings
 import zipfile
 from collections.abc import Iterator
+from copy import copy
 from datetime import datetime
-from itertools import islice
+from itertools import accumulate, chain, islice, pairwise, product
 from typing import Any
 
 from care_core.datasets.archives.streams import chunks_of, scratch_file
@@ -12,7 +13,7 @@ from care_core.datasets.archives.zip_directory import ZipDirectory
 from care_core.datasets.archives.zip_stream import EPOCH, zip_stream
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document, NotLabelsError
-from care_core.datasets.tables.base import Editor, Rows, Table
+from care_core.datasets.tables.base import Editor, Rows, Table, rows_for
 from care_core.datasets.tables.headings import SAMPLE_ROWS, find_header
 from care_core.errors import CareError, InputError, some
 
@@ -58,7 +59,6 @@ def read(document: Document, context: Context) -> Table:
 def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterator[bytes]:
     from openpyxl import load_workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-    from openpyxl.utils import get_column_letter
     from openpyxl.writer.excel import ExcelWriter
 
     book = load_workbook(document.open())
@@ -66,22 +66,38 @@ def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterato
     for merged in [one for one in sheet.merged_cells.ranges if one.max_row > form["header"]]:
         sheet.unmerge_cells(str(merged))  # Such a cell cannot be written to.
     values = load_workbook(document.open(), read_only=True, data_only=True).worksheets[form["sheet"]]
-    last_column, removed, number = get_column_letter(sheet.max_column + len(editor.columns)), 0, 0
-    for number, cells in _rows(values):
-        if (changes := editor.edit(number, cells)) is None:
-            removed += 1
-            continue
+    edits = [rows_for(editor.edit(number, cells)) for number, cells in _rows(values)]
+    _make_room(sheet, list(map(len, edits)))
+    for number, changes in enumerate(chain.from_iterable(edits), start=1):
         for column, value in changes.items():
             cell = sheet.cell(number, column + 1)
             cell.value = ILLEGAL_CHARACTERS_RE.sub("\ufffd", value) if isinstance(value, str) else value
             if isinstance(value, str):
                 cell.data_type = "s"  # Never a formula.
-        if removed:
-            sheet.move_range(f"A{number}:{last_column}{number}", rows=-removed, translate=True)
-    if removed:
-        sheet.delete_rows(number - removed + 1, removed)
     book.properties.created = book.properties.modified = datetime(*EPOCH)
     with scratch_file() as saved:
         ExcelWriter(book, zipfile.ZipFile(saved, "w")).save()
         with zipfile.ZipFile(saved) as parts:  # Packed again, without the time of day.
             yield from zip_stream((name, chunks_of(parts.open(name))) for name in parts.namelist())
+
+
+def _make_room(sheet: Any, counts: list[int]) -> None:
+    """Repeats each row as often as it is counted, which may be never."""
+    from openpyxl.formula.translate import Translator
+    from openpyxl.utils import get_column_letter
+
+    width, places = sheet.max_column, list(accumulate(counts, initial=1))
+    moves = [(row, places[row - 1] - row) for row, count in enumerate(counts, start=1) if count]
+    # In this order, no row lands on one that has yet to move.
+    for row, shift in [*(one for one in moves if one[1] < 0), *(one for one in reversed(moves) if one[1] > 0)]:
+        sheet.move_range(f"A{row}:{get_column_letter(width)}{row}", rows=shift, translate=True)
+    for first, end in pairwise(places):
+        for row, column in product(range(first + 1, end), range(1, width + 1)):
+            old, new = sheet.cell(first, column), sheet.cell(row, column)
+            is_formula = old.data_type == "f" and isinstance(old.value, str)
+            new.value = (
+                Translator(old.value, old.coordinate).translate_formula(new.coordinate) if is_formula else old.value
+            )
+            new.data_type, new._style = old.data_type, copy(old._style)
+    if places[-1] <= len(counts):
+        sheet.delete_rows(places[-1], len(counts) + 1 - places[-1])

@@ -46,6 +46,7 @@ class Header(NamedTuple):
     width: int
     row: int  # Its number, or 0 where the sheet has none.
     columns: list[str]
+    unheaded: int = 0  # 1 where the header has no cell for the column of images, as R and CelebA write it.
 
 
 def find_header(sample: Sequence[tuple[int, Cells]], document: Document, context: Context) -> Header | None:
@@ -79,5 +80,13 @@ def find_header(sample: Sequence[tuple[int, Cells]], document: Document, context
         _, number, cells = max(headers)
         while not cells[-1]:
             cells.pop()
+        lacks_first = column == 0 and all(cells) and not FILE.fullmatch(plain(cells[0]))
+        if lacks_first and {_filled(rows[at][1]) for at in found} == {len(cells) + 1} and not given & {plain(cells[0])}:
+            return Header(len(found), len(cells) + 1, number, ["file", *cells], 1)
         return Header(len(found), len(cells), number, [name or str(at) for at, name in enumerate(cells, start=1)])
     return Header(len(found), width, 0, [str(at + 1) for at in range(width)]) if found else None
+
+
+def _filled(cells: list[str]) -> int:
+    """The number of cells, without blank ones at the end."""
+    return max((at for at, cell in enumerate(cells, start=1) if cell), default=0)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -11,7 +12,7 @@ from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document, NotLabelsError
 from care_core.datasets.scanning.splits import only_split
 from care_core.datasets.tables import headings
-from care_core.datasets.tables.base import CONSENSUS, MAX_COLUMNS, Editor, Table
+from care_core.datasets.tables.base import MAX_COLUMNS, Editor, Table, rows_for
 from care_core.datasets.tables.delimited import lines
 from care_core.datasets.tables.headings import SAMPLE_ROWS
 
@@ -129,14 +130,26 @@ def _with(record: Any, field: Sequence[str], value: Any) -> Any:
 def rewrite(document: Document, form: dict[str, Any], editor: Editor) -> Iterator[bytes]:
     fields = form.get("fields") or [[column] for column in form["columns"]]  # As release 0.2.0 stored them.
 
-    fields = [*fields, [CONSENSUS]]
+    headings, width = form.get("headings", {}), len(fields)
+    beside = fields[editor.columns[0]][:-1] if editor.consensus is None else []
+    fields = [*fields, *([*beside, name] for at, name in sorted(headings.items()) if at >= width)]
+    renamed = defaultdict[Field, dict[str, str]](dict)  # By the object that holds them.
+    for at in (at for at in headings if at < width):
+        renamed[tuple(fields[at][:-1])][fields[at][-1]] = headings[at]
+    # A new field may take the name of one that is renamed.
+    written = [[*field[:-1], headings.get(at, field[-1])] for at, field in enumerate(fields)]
 
     def edited(records: Iterable[tuple[int, Any]]) -> Iterator[dict[str, Any]]:
         for number, record in records:
-            if (changes := editor.edit(number, [_get(record, field) for field in fields])) is not None:
+            rows = rows_for(editor.edit(number, [_get(record, field) for field in fields]))
+            for above, names in renamed.items():
+                if isinstance(held := _get(record, above), dict):
+                    record = _with(record, above, {names.get(key, key): value for key, value in held.items()})
+            for changes in rows:
+                own = record
                 for column, value in changes.items():
-                    record = _with(record, fields[column], value)
-                yield record
+                    own = _with(own, written[column], value)
+                yield own
 
     if form["by_line"]:
         yield from (dump(record) + b"\n" for record in edited(_by_line(document, form["codec"])))

@@ -50,6 +50,7 @@ class Row(NamedTuple):
 
 
 COLUMNS = Row._fields[:12]
+NUMBERS = ("confidence", "agreement", "x", "y", "width", "height")  # Of all the columns that there may be.
 
 
 class Further(NamedTuple):
@@ -57,6 +58,7 @@ class Further(NamedTuple):
 
     columns: tuple[str, ...] = ()
     cells: Callable[[Row], tuple[object, ...]] = lambda _: ()
+    lists: tuple[str, ...] = ()  # Of all the columns, those that hold sets of tags.
 
 
 def _votes(row: Row) -> tuple[object, ...]:
@@ -79,5 +81,23 @@ VOTES = Further(VOTE_COLUMNS, _votes)
 FURTHER: dict[Task, Further] = {
     "images": Further(),
     "boxes": Further(("box_id", "x", "y", "width", "height"), lambda row: box_cells(row.box)),
-    "tags": Further(("added", "removed"), _tag_changes),
+    "tags": Further(
+        ("added", "removed"), _tag_changes, ("given_label", "label", "suggested_label", "added", "removed")
+    ),
+}
+
+
+class Key(NamedTuple):
+    """Part of what names an item: as a table's column, and as an array."""
+
+    column: str
+    array: str
+    of: Callable[[Row], str]
+
+
+_FILE = Key("file", "files", lambda row: row.file)
+KEYS: dict[Task, tuple[Key, ...]] = {
+    "images": (_FILE,),
+    "boxes": (_FILE, Key("box_id", "box_ids", lambda row: row.box.id if row.box else "")),
+    "tags": (_FILE,),
 }

@@ -64,12 +64,14 @@ class TagListing(Listing):
                 self.maybe_votes = self.maybe_votes or Line(
                     row, "", "", 0, as_label(map(text_of, cell)), None, False, None
                 )
-            cell = list(dict.fromkeys(cell)) if cell.cast else None
+            if not cell.cast:
+                return None, ()
+            cell = list(dict.fromkeys(cell))
         elif is_blank(cell) and self._answered is not None:
             return None if is_blank(cell_at(cells, self._answered)) else as_label(()), ()
-        if self.columns.label is None or (self.table.typed and (cell is None or cell != cell)):
+        if self.columns.label is None:
             return None, ()
-        self._cells.setdefault(label := as_label([text_of(cell)]), cell)
+        self._cells.setdefault(label := as_label([repr(cell)]), cell)
         return label, ()
 
     @cached_property
@@ -127,7 +129,10 @@ class TagListing(Listing):
             if line.label in self._cells:
                 if line.label not in labels:
                     cell = self._cells[line.label]
-                    labels[line.label] = None if has_lists and is_blank(cell) else self._parted(line, cell)
+                    # pandas writes a null in the one row of an image that has no tags.
+                    is_null = self.table.typed and not isinstance(cell, str) and not self.by_rows
+                    is_untagged = is_blank(cell) and (has_lists or is_null)
+                    labels[line.label] = None if is_untagged else self._parted(line, cell)
                 self.lines[at] = line._replace(label=labels[line.label])
         self._cells = {}
         self._gather()
@@ -140,6 +145,7 @@ class TagListing(Listing):
         self.kinds.update(
             int if isinstance(one.raw, int | float) or _is_number(one.raw, cell) else str for one in items
         )
+        self.kinds = {int} if self.style.vector else self.kinds
         tags = [self._checked(line.row, item.text) for item in items]
         could_be_cast = super().may_have_votes and not self.says_tags
         if could_be_cast and (len(set(tags)) < len(tags) or self.style.vector) and len(tags) + self.style.vector > 1:

@@ -4,7 +4,6 @@ They are read for classes first, unless tags are asked for. Where that finds sev
 again for tags, and the dataset is refused unless that is plainly what they are.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
 from typing import Any
@@ -59,7 +58,8 @@ def discover(context: Context, readers: Readers, uploaded: Document | None) -> l
     before = [copy(one) for one in (context.notes, context.doubts, context.rivals)], dict(context.reasons)
     refusal: InputError | None = None
     try:
-        if not any(map(_hides_tags, listings := discovery.discover_as(Listing, context, readers, uploaded))):
+        listings = discovery.discover_as(Listing, context, readers, uploaded)
+        if not any(_has_rows_of_tags(one) or _has_joined_tags(one, context) for one in listings):
             return listings
     except SeveralLabelsError as error:
         refusal = error
@@ -99,25 +99,22 @@ def _check_options(context: Context, is_asked: bool, stays_single: bool) -> None
         )
 
 
-def _hides_tags(listing: Listing) -> bool:
-    """Whether what was read as classes are lists or joined tags, or tags in a row each."""
-    labels = listing.labels()
-    if listing.columns.label is None or (any(line.votes for line in listing.lines[:1000]) and not _is_of_tags(listing)):
+def _has_rows_of_tags(listing: Listing) -> bool:
+    """Whether rows give an image different labels under a heading such as `tag`."""
+    label, lines = listing.columns.label, listing.lines
+    if label is None or not headings.is_of_tags(listing.table.columns[label]) or any(line.votes for line in lines):
         return False
-    if _is_of_tags(listing):
-        own = defaultdict[tuple[str, int], set[str | None]](set)
-        for line in (line for line in listing.lines if line.label and not line.verified):
-            own[line.path, line.distance].add(line.label)
-        if any(len(one) > 1 for one in own.values()) and not any(line.votes for line in listing.lines):
-            return True
-    if listing.table.exact or listing.names:
-        return False
-    lists = [bracketed(label) for label in labels]
-    return (all(lists) and any(one and len(one.items) > 1 for one in lists)) or separators.seem_joined(labels)
+    given = {(line.path, line.distance, line.verified, line.label) for line in lines if line.label}
+    return len({one[:-1] for one in given}) < len(given)
 
 
-def _is_of_tags(listing: Listing) -> bool:
-    return listing.columns.label is not None and headings.is_of_tags(listing.table.columns[listing.columns.label])
+def _has_joined_tags(listing: Listing, context: Context) -> bool:
+    """Whether what passed for classes are lists, or tags with a separator."""
+    if listing.columns.label is None or listing.table.exact or listing.names:
+        return False
+    lists = [bracketed(label) for label in listing.labels()]
+    are_lists = all(lists) and any(one and len(one.items) > 1 for one in lists)
+    return are_lists or separators.seem_joined(listing.labels() - set(context.options.class_names))
 
 
 def _as_tags(

@@ -1,4 +1,4 @@
-"""A NumPy archive of `files` [N], `classes` [C] and `probabilities` [N, C]."""
+"""A NumPy archive of `files` [N], `classes` [C] and `probabilities` [N, C]. Boxes have `box_ids` [N] too."""
 
 import io
 from collections.abc import Iterable, Iterator
@@ -8,6 +8,7 @@ import numpy as np
 
 from care_core.datasets.archives.zip_stream import zip_stream
 from care_core.datasets.exporting.base import Export, File
+from care_core.datasets.tables.rows import KEYS
 from care_core.schemas.formats import EXPORT_FILES
 
 
@@ -24,10 +25,13 @@ def write(export: Export) -> File:
     results.probabilities()  # Raises now if the job has none.
 
     def arrays() -> Iterator[tuple[str, Iterator[bytes]]]:
-        count, longest, classes = 0, 1, results.classes
+        count, classes = 0, results.classes
+        longest = dict.fromkeys(KEYS[results.task], 1)
         for row in (row for page in export.pages() for row in page):
-            count, longest = count + 1, max(longest, len(row.file))
-        yield "files.npy", _array(f"<U{longest}", (count,), ([row.file for row in page] for page in export.pages()))
+            count += 1
+            longest = {key: max(most, len(key.of(row))) for key, most in longest.items()}
+        for key, most in longest.items():
+            yield f"{key.array}.npy", _array(f"<U{most}", (count,), ([*map(key.of, page)] for page in export.pages()))
         yield "classes.npy", _array(f"<U{max(map(len, classes))}", (len(classes),), [classes])
         pages = zip(results.pages(), results.probabilities(), strict=True)
         wanted = (values[np.array([export.wants(row) for row in page], bool)] for page, values in pages)

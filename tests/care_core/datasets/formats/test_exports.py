@@ -15,7 +15,7 @@ from openpyxl import load_workbook
 from care_core.datasets.archives.members import relative
 from care_core.datasets.tables.rows import COLUMNS
 from care_core.errors import ConflictError
-from care_core.schemas.formats import EXPORT_FILES
+from care_core.schemas.formats import EXPORTS
 from tests.care_core.datasets.support import (
     PNG,
     Cleaned,
@@ -59,7 +59,7 @@ def test_changed_only(cleaned):
         assert sorted(labels(read(cleaned.export(name, True))).values()) == ["=1+1", "cat"]
 
 
-@pytest.mark.parametrize("name", EXPORT_FILES)
+@pytest.mark.parametrize("name", EXPORTS["images"])
 def test_nothing_changed(name):
     same = Cleaned(FLAT | {"t.csv": "file,label\na,x\nb,y\nc,x\n"})
     data = same.export(name, changed_only=True)
@@ -137,7 +137,7 @@ def test_xml_cannot_hold_every_label():
         Cleaned(FOLDERS, {"train/dog/1.png": "a\x01"}).file("cvat")
 
 
-@pytest.mark.parametrize("name", EXPORT_FILES)
+@pytest.mark.parametrize("name", EXPORTS["images"])
 def test_the_same_bytes_every_time(name, monkeypatch):
     table = workbook([["file", "label"], ["a", "x"], ["b", "y"], ["c", "x"]])
     cleaned = Cleaned(FLAT | {"t.xlsx": table}, {"a.png": "y"})

@@ -191,7 +191,6 @@ def test_options_settle_what_was_refused():
     assert settled("label and category", label_column="Category") == ["p", "q"]
     assert settled("two unknown columns", label_column="2") == ["x", "y"]
     assert settled("two file columns", file_column="right") == ["y", "x"]
-    assert settled("joined", class_names=["x;y"]) == ["x", "x;y"]
     for option in ("file_column", "label_column", "group_column"):
         with pytest.raises(InputError, match=f"{option}: no table.*'kind'"):
             settled("two unknown columns", **{"label_column": "colour", option: "nothing"})

@@ -131,6 +131,8 @@ def test_single_labels_stay_single_unless_tags_are_asked_for():
     folders = pictures("red fox/1.jpg", "owl/2.jpg")
     assert found(read(folders, task="tags")) == [["owl"], ["red fox"]]
     assert list(labels(table("['cat']", "[]", "['dog']")).values())[:3] == ["cat", None, "dog"]
+    assert list(labels(table("x", "x;y", class_names=["x;y"])).values())[:2] == ["x", "x;y"]
+    assert list(labels(table("x,y", "y,x", class_names=["x,y", "y,x"])).values())[:2] == ["x,y", "y,x"]
     assert found(table("red fox", "owl", several_labels="tags"))[:2] == [["red fox"], ["owl"]]
 
 

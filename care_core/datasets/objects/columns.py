@@ -67,6 +67,14 @@ def voters(names: Sequence[Any], marks: dict[Any, str], options: ReadOptions) ->
     return found if is_clear and not (options.label_column or options.unlabelled) else []
 
 
+def for_tags(names: Sequence[Any], free: Sequence[Any], typed: Sequence[Any], options: ReadOptions) -> Sequence[Any]:
+    """The columns that could hold tags: those that could be the label, or else any."""
+    if options.label_column or options.unlabelled:
+        return [name for name in [label_column(names, free, typed, options)] if name is not None]
+    named = typed or [name for name in free if headings.is_label(str(name))]
+    return named if len(named) == 1 else free
+
+
 def label_column(names: Sequence[Any], free: Sequence[Any], typed: Sequence[Any], options: ReadOptions) -> Any:
     """Among the `free` ones: one that is `typed` as classes or named as a label, or else the only one."""
     if options.unlabelled:

@@ -1,11 +1,12 @@
 """A torch dataset whose items are an image and a label, as torchvision's are."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from typing import Any
 
-from care_core.datasets.objects.base import InMemory, plain_value
+from care_core.datasets.objects.base import InMemory, list_like, plain_cell, plain_value
 from care_core.datasets.objects.columns import is_picture
+from care_core.datasets.objects.tagged import Edited
 from care_core.errors import InputError
 from care_core.schemas.reading import ReadOptions
 
@@ -38,8 +39,11 @@ class Samples(InMemory):
             raise InputError("A torch dataset has no columns to name.")
         self._bare = _untransformed(data)
         self._pairs = _folder_samples(self._bare)
-        self.labels = [plain_value(self._item(row)[1]) for row in range(len(data))]
+        self.labels = [plain_cell(self._item(row)[1]) for row in range(len(data))]
         self.names = [str(name) for name in getattr(_innermost(data), "classes", None) or ()]
+        self._own = self.labels
+        if not self._find_tags({"label": self._own}, self.names):
+            self.labels = list(map(plain_value, self._own))
         if self.labels and not is_picture(self._item(0)[0]):
             raise InputError("Each item of a torch dataset must be an image, or an image and its label.")
 
@@ -50,7 +54,15 @@ class Samples(InMemory):
     def images(self) -> Iterable[Any]:
         return (self._item(row)[0] for row in range(len(self.labels)))
 
-    def relabelled(self, changes: Mapping[int, Any]) -> Any:
+    def _first_rows(self) -> Sequence[int]:
+        return ()
+
+    def _with_tags(self, edited: Edited) -> Any:
+        return Relabelled(
+            self.data, {row: new for row, new in enumerate(edited.columns["label"]) if new != self._own[row]}
+        )
+
+    def _with_labels(self, changes: Mapping[int, Any]) -> Any:
         """Of the same type where its labels can be found and replaced, which is then checked."""
         if unknown := [label for label in changes.values() if isinstance(label, str) and self.names]:
             raise InputError(f"The torch dataset has no number for the class {unknown[0]!r}. Use the result's table.")
@@ -113,4 +125,6 @@ def _with_labels(data: Any, changes: Mapping[int, Any]) -> Any:
 
 
 def _like(old: Any, new: Any) -> Any:
+    if isinstance(new, list):
+        return old.new_tensor(new) if hasattr(old, "new_tensor") else list_like(old, new)
     return old.new_full(old.shape, new) if hasattr(old, "new_full") else new

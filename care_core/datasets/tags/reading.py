@@ -4,7 +4,7 @@ They are read for classes first, unless tags are asked for. Where that finds sev
 again for tags, and the dataset is refused unless that is plainly what they are.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from copy import copy
 from typing import Any
 
@@ -22,6 +22,7 @@ from care_core.datasets.tag_sets import tags_in
 from care_core.datasets.tags import separators
 from care_core.datasets.tags.listing import TagListing, finish_all
 from care_core.errors import InputError, some
+from care_core.schemas.reading import ReadOptions
 from care_core.schemas.resources import Split
 
 _MOST_SLIPS = 0.02  # Of the images. So few with several labels are likelier mistakes than tags.
@@ -45,8 +46,8 @@ class _Remembering:
 def discover(context: Context, readers: Readers, uploaded: Document | None) -> list[Listing]:
     options, earlier = context.options, context.scan.earlier
     is_asked = asks_for_tags(context)
-    stays_single = earlier.task == "images" and earlier.change.kind in ("add", "labels")
-    _check_options(context, is_asked, stays_single)
+    stays_single = earlier.task == "images" and earlier.change.kind != "reread" and bool(earlier.classes)
+    check_options(options, earlier.change.inherited, is_asked)
     if is_asked or (
         options.tag_separator and not ("tag_separator" in earlier.change.inherited and _is_single(context))
     ):
@@ -73,29 +74,19 @@ def _is_single(context: Context) -> bool:
     return bool(are_votes or options.task not in (None, "tags") or options.unlabelled)
 
 
-def _check_options(context: Context, is_asked: bool, stays_single: bool) -> None:
-    options, inherited = context.options, context.scan.earlier.change.inherited
-    of_tags = {"several_labels": options.several_labels == "tags", "tag_separator": options.tag_separator}
-    of_classes = {
-        "several_labels": options.several_labels == "votes",
-        "annotator_column": options.annotator_column,
-        "annotator_columns": options.annotator_columns,
-    }
-    for_tags, for_classes = (
-        [name for name, is_set in own.items() if is_set and name not in inherited] for own in (of_tags, of_classes)
-    )
+def check_options(options: ReadOptions, inherited: Collection[str] = (), has_tags: bool = False) -> None:
+    """Refuses those that contradict each other, or a dataset that `has_tags` already."""
+    given = options.model_dump(exclude_defaults=True, exclude=set(inherited))
+    several = {given.get("several_labels"): ["several_labels"]}
+    for_tags = several.get("tags", []) + ["tag_separator"] * ("tag_separator" in given)
+    for_votes = several.get("votes", []) + [name for name in given if name.startswith("annotator_")]
     if for_tags and (options.task not in (None, "tags") or options.unlabelled):
         other = "unlabelled reads no labels" if options.unlabelled else f"task={options.task} has none"
         raise InputError(f"{for_tags[0]}: this is for tags, and {other}. Leave out one of the two.")
-    if for_classes and (is_asked or for_tags):
+    if for_votes and (has_tags or for_tags or options.task == "tags"):
         raise InputError(
-            f"{for_classes[0]}: annotators vote for one class of an image, and this dataset has tags. Leave it out, "
+            f"{for_votes[0]}: annotators vote for one class of an image, and this dataset has tags. Leave it out, "
             "and an image has every tag that any of its rows gives it."
-        )
-    if stays_single and (is_asked or for_tags):
-        raise InputError(
-            "The dataset has one class for each image, so a later version cannot add tags. Read it again with "
-            "task=tags first."
         )
 
 

@@ -139,7 +139,7 @@ def test_a_script_needs_no_guard(tiny_clip, tmp_path):
         ("nowhere", {}, "no file or folder"),
         (pd.DataFrame({"a": [1]}), {}, "file_column"),
         (pd.DataFrame({"path": ["a.png"], "a": [1], "b": [2]}), {}, "'a', 'b' could each be meant.*label_column"),
-        (pd.DataFrame({"path": ["a.png"], "label": [["a", "b"]]}), {}, "must be one class"),
+        (pd.DataFrame({"path": ["a.png"], "label": [["a", "b"]]}), {"task": "images"}, "must be one class"),
         (pd.DataFrame({"path": ["a.png"], "label": ["a"]}), {"embeddings": np.ones((2, 3))}, r"shape \(1, D\)"),
         (pd.DataFrame({"path": [__file__], "label": ["a"]}), {"file_column": "path"}, "no readable image"),
     ],

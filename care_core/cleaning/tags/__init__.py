@@ -8,11 +8,11 @@ the tag is true. A true tag is then missing at one rate, and an absent one is gi
 The objective is the likelihood of the labels by that formula, times a prior that ties each tag to the others.
 
     labels      what is known of each image's tags
-    experts     scores from the image, and `context` for those from its other tags
-    ridge       the regression behind several of them, with folds held out
-    consensus   the formula, and `fitting` for its parameters with their uncertainty
+    experts     scores from the image and from its other tags, with `ridge` for the linear ones
+    consensus   the parameters, and the probabilities that follow from them
+    fitting     the likelihood, with `hierarchy` for the prior and the search
     changes     which tags to add and remove
-    inference   all of that in order
+    inference   all of that in order, with `advice`
     tagger      the adapter's linear classifier
 """
 

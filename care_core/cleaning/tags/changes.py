@@ -3,11 +3,37 @@
 import torch
 from torch import Tensor
 
+from care_core.cleaning.calibrated.inference import MIN_WITNESSES
+from care_core.cleaning.problem import Problem
+from care_core.cleaning.tags import constants
+from care_core.cleaning.tags.labels import Labels
 
-def safe(proposed: Tensor, least_chance: Tensor) -> Tensor:
-    """[N, C]: of the `proposed` changes, each tag's best ones, for as long as they mend more than they break.
 
-    `least_chance` is the least that the probability of a change being right can be.
+def beyond_model_error(seen: Tensor, labels: Labels, rates: Tensor) -> Tensor:
+    """[N, C]: the share of each label's kind of noise that the experts' own mistakes cannot account for.
+
+    An image that wrongly seems to show a tag passes for a missing tag, and a tag that is too small to see for a false
+    one. Experts that are often unsure make more of those confident mistakes too. `seen` [N, C] has their probabilities.
     """
-    gains, order = (2 * least_chance - 1).masked_fill_(~proposed, -torch.inf).sort(dim=0, descending=True, stable=True)
+    likely = seen > 0.5
+    imagined, overlooked = labels.tally((1 - seen) * likely), labels.tally(seen * ~likely)
+    missing, false = rates[:, 0] * labels.tally(seen), rates[:, 1] * labels.tally(1 - seen)
+    ratios = torch.where(labels.uploaded, overlooked / (false + 1e-12), imagined / (missing + 1e-12))
+    return torch.clamp(1 - constants.MODEL_ERROR * ratios, min=0)
+
+
+def unjudged(problem: Problem, labels: Labels, seen: Tensor) -> Tensor:
+    """[C]: the tags that the experts recognise in too few of the groups of images that were given them."""
+    rows, tags = (labels.given & (seen > 0.5) & labels.taught[:, None]).nonzero().T
+    witnesses = (problem.groups[rows] * seen.shape[1] + tags).unique() % seen.shape[1]
+    return witnesses.bincount(minlength=seen.shape[1]) < MIN_WITNESSES
+
+
+def safe(proposed: Tensor, least_chances: Tensor) -> Tensor:
+    """[N, C]: of the `proposed` changes, each tag's best ones, for as long as they mend more than they break in sum.
+
+    `least_chances` [N, C] are those of each change being right, if the labels have the least noise that fits them.
+    """
+    gains = (2 * least_chances - 1).masked_fill_(~proposed, -len(proposed))
+    gains, order = gains.sort(dim=0, descending=True, stable=True)
     return torch.zeros_like(proposed).scatter_(0, order, gains.cumsum(0) > 0)

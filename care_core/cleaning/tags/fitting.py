@@ -1,79 +1,88 @@
-"""Fits the consensus by Fisher scoring. C tags with P parameters each, S sampled images for each tag, E experts.
-
-Each tag's parameters are Gaussian about a trend, which is linear in the logarithm of the tag's frequency. The trend and
-the spreads about it are fitted too, so a rare tag borrows from the others as far as tags prove to be alike.
-"""
+"""Fits the consensus to the labels. C tags, E experts, S sampled images for each tag."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
-from care_core.cleaning.tags.consensus import BIAS, FALSE, MISSING, Consensus
+from care_core.cleaning.tags import constants
+from care_core.cleaning.tags.consensus import Consensus, rates_of, weighted
+from care_core.cleaning.tags.hierarchy import Gaussian, Prior, maximise
 from care_core.cleaning.tags.labels import Labels
 
-STEPS, FITTED_CELLS = 25, 2**20
+FITTED_CELLS, LEAST_SAMPLE = 2**20, 256
 
 
 class Sample(NamedTuple):
-    scores: Tensor  # [C, S, E]
+    scores: Tensor  # [C, S, 1 + E]
     observed: Tensor  # [C, S]
     noisy: Tensor  # [C, S], 0 where the tag is certain
     counts: Tensor  # [C, S], the images that each stands for
 
+    @classmethod
+    def draw(cls, scores: Tensor, labels: Labels, allowed: Tensor, seed: int) -> Sample:
+        """Of the `allowed` [N] images. Among many, priority sampling favours tags that are given or score high."""
+        candidates, size = allowed.nonzero()[:, 0], max(LEAST_SAMPLE, FITTED_CELLS // len(scores))
+        observed, rows = labels.observed.T, candidates.expand(len(scores), -1)
+        counts = torch.ones(rows.shape, device=rows.device)
+        if len(candidates) > size:
+            high = scores.amax(2)[:, candidates].clamp_(max=5).exp_()
+            interest = observed[:, candidates] / labels.shares[:, None] + high / high.mean(1, keepdim=True)
+            luck = 1 - torch.rand(len(candidates), generator=torch.Generator().manual_seed(seed)).to(rows.device)
+            priorities, places = (interest / luck).topk(size + 1)
+            rows = candidates[places[:, :-1]]
+            counts = (priorities[:, -1:] / interest.gather(1, places[:, :-1])).clamp(min=1)
+        chosen = scores[torch.arange(len(scores), device=rows.device)[:, None], rows]
+        return cls(chosen, observed.gather(1, rows).float(), (~labels.certain[rows]).float(), counts)
 
-def sample(scores: Tensor, labels: Labels, seed: int) -> Sample:
-    """Of `scores` [C, N, E]. In a large dataset, priority sampling favours the tags that are given or score high."""
-    taught = labels.taught.nonzero()[:, 0]
-    observed, size = labels.observed.T, max(256, FITTED_CELLS // len(scores))
-    rows = taught.expand(len(scores), -1)
-    counts = torch.ones(rows.shape, device=rows.device)
-    if len(taught) > size:
-        high = scores.amax(2)[:, taught].clamp_(0, 5).exp_()
-        interest = observed[:, taught] / labels.shares[:, None] + high / high.mean(1, keepdim=True)
-        luck = 1 - torch.rand(len(taught), generator=torch.Generator().manual_seed(seed)).to(rows.device)
-        priorities, places = (interest / luck).topk(size + 1)
-        rows, counts = taught[places[:, :-1]], (priorities[:, -1:] / interest.gather(1, places[:, :-1])).clamp(min=1)
-    chosen = scores.take_along_dim(rows[..., None], 1)
-    return Sample(chosen, observed.gather(1, rows).float(), (~labels.certain[rows]).float(), counts)
-
-
-def fit(seen: Sample, labels: Labels) -> Consensus:
-    tags, _, experts = seen.scores.shape
-    like, frequency = seen.scores, labels.shares.logit()
-    design = torch.stack([torch.ones_like(frequency), frequency - frequency.mean()], 1)  # [C, 2]
-    centre = like.new_tensor([[1 / experts] * experts + [0, -3, -6], [0] * experts + [1, 0, 0]])
-    centre[0, BIAS] = frequency.mean()
-    vagueness = like.new_tensor([[1] * experts + [4, 2, 2], [0.3] * experts + [1, 0.2, 0.5]]).flatten() ** -2
-    usual = like.new_tensor([0.2] * experts + [1, 0.3, 0.3]) ** 2
-    trend, variances, means = centre.clone(), usual, design @ centre
-    for _ in range(STEPS):
-        gradient, information = _derivatives(means, seen, labels)
-        own = torch.linalg.inv(information + torch.diag(1 / variances))
-        pull = (means - design @ trend) / variances
-        step, follows = (own @ (gradient - pull)[..., None])[..., 0], own / variances
-        joint = torch.einsum("ca,cb,cpq->apbq", design, design, information @ follows).flatten(2).flatten(0, 1)
-        shared = torch.linalg.inv(joint + torch.diag(vagueness))
-        force = (design.T @ (pull + step / variances)).flatten() - (trend - centre).flatten() * vagueness
-        shift = (shared @ force).view_as(trend)
-        size = 1 / (design @ shift).abs().max().clamp(min=1)
-        moved = size * (follows @ (design @ shift)[..., None])[..., 0] + step / step.abs().amax(1, True).clamp(min=1)
-        trend, means = trend + 0.7 * size * shift, means + 0.7 * moved
-        variances = (((means - design @ trend).square() + own.diagonal(dim1=1, dim2=2)).sum(0) + 4 * usual) / (tags + 4)
-    of_trend = torch.einsum("ca,cb,apbq->cpq", design, design, shared.view(*trend.shape, *trend.shape))
-    return Consensus(means, own + follows @ of_trend @ follows.mT)
+    def derivatives(self, weights: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+        """The log-likelihood's gradient and Fisher information, by the weights and then the noise's parameters."""
+        log_odds, (rates, slopes) = weighted(weights, self.scores), rates_of(noise)
+        true, absent = log_odds.sigmoid(), (-log_odds).sigmoid()
+        missing, false = rates.T[..., None] * self.noisy
+        given, not_given = true * (1 - missing) + absent * false, true * missing + absent * (1 - false)
+        by_weights = self.scores * (true * absent * (1 - missing - false))[..., None]
+        by_noise = torch.stack([-true * self.noisy, absent * self.noisy], 2) * slopes[:, None]
+        jacobian = torch.cat([by_weights, by_noise], 2)
+        scaled = (jacobian * (self.counts / (given * not_given + 1e-12))[..., None]).mT
+        surprise = self.observed * not_given - (1 - self.observed) * given
+        return (scaled @ surprise[..., None])[..., 0], scaled @ jacobian
 
 
-def _derivatives(means: Tensor, seen: Sample, labels: Labels) -> tuple[Tensor, Tensor]:
-    """The log-likelihood's gradient [C, P], and its Fisher information [C, P, P]."""
-    log_odds = Consensus(means, means).log_odds(seen.scores)
-    true, absent = log_odds.sigmoid(), (-log_odds).sigmoid()
-    missing, false = (means[:, at, None].sigmoid() * seen.noisy for at in (MISSING, FALSE))
-    given, not_given = true * (1 - missing) + absent * false, true * missing + absent * (1 - false)
-    slopes = torch.stack([-true * missing * (1 - missing), absent * false * (1 - false)], 2)
-    slope = true * absent * (1 - missing - false)
-    jacobian = torch.cat([pad(seen.scores, (0, 1), value=1) * slope[..., None], slopes], 2)
-    weighted = (jacobian * (seen.counts / (given * not_given + 1e-12))[..., None]).mT
-    surprise = seen.observed * not_given - (1 - seen.observed) * given
-    return (weighted @ surprise[..., None])[..., 0], weighted @ jacobian
+def fit_with_noise(scores: Tensor, labels: Labels, seed: int) -> Consensus:
+    """The weights and the rates. A spot check's answers show the rates directly, and count as binomial trials."""
+    sample, answered = Sample.draw(scores, labels, labels.taught, seed), labels.answered[:, None]
+    truths = torch.stack([labels.given & answered, ~labels.given & answered], 2)
+    trials, mistakes = truths.sum(0), (truths & (labels.given != labels.uploaded)[..., None]).sum(0)
+
+    def derivatives(means: Tensor) -> tuple[Tensor, Tensor]:
+        gradient, information = sample.derivatives(means[:, :-2], means[:, -2:])
+        rates, slopes = rates_of(means[:, -2:])
+        scaled = slopes / (rates * (1 - rates))
+        gradient[:, -2:] += scaled * (mistakes - trials * rates)
+        information[:, -2:, -2:] += torch.diag_embed(trials * scaled * slopes)
+        return gradient, information
+
+    # At first, 4% of true tags are missing, and one given tag in a hundred is false.
+    missing = Prior(-3, 2, 0, 0.2, constants.RATE_SPREAD)
+    false = Prior(float(labels.shares.log().mean()) - 3, 2, 0.5, 0.5, constants.RATE_SPREAD)
+    means, covariances = maximise(derivatives, [*_priors(scores, labels), missing, false], labels.shares.logit())
+    return Consensus(
+        Gaussian(means[:, :-2], covariances[:, :-2, :-2]), Gaussian(means[:, -2:], covariances[:, -2:, -2:])
+    )
+
+
+def fit_weights(scores: Tensor, labels: Labels, noise: Gaussian, seed: int) -> Consensus:
+    """The weights, where the rates are settled."""
+    sample = Sample.draw(scores, labels, labels.taught & labels.tagged, seed)
+
+    def derivatives(means: Tensor) -> tuple[Tensor, Tensor]:
+        gradient, information = sample.derivatives(means, noise.means)
+        return gradient[:, :-2], information[:, :-2, :-2]
+
+    return Consensus(maximise(derivatives, _priors(scores, labels), labels.shares.logit()), noise)
+
+
+def _priors(scores: Tensor, labels: Labels) -> list[Prior]:
+    bias = Prior(float(labels.shares.logit().mean()), 4, 1, 1, constants.BIAS_SPREAD)
+    return [bias, *[Prior(0, 2, 0, 0.3, constants.WEIGHT_SPREAD)] * (scores.shape[2] - 1)]

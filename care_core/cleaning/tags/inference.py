@@ -3,22 +3,23 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from care_core.cleaning.folds import deal
 from care_core.cleaning.problem import Problem
-from care_core.cleaning.tags.changes import safe
-from care_core.cleaning.tags.context import score_context
-from care_core.cleaning.tags.experts import score_images, standardised
-from care_core.cleaning.tags.fitting import fit, sample
+from care_core.cleaning.tags import constants
+from care_core.cleaning.tags.advice import advise
+from care_core.cleaning.tags.changes import beyond_model_error, safe, unjudged
+from care_core.cleaning.tags.consensus import Consensus
+from care_core.cleaning.tags.experts import Scores, score
+from care_core.cleaning.tags.fitting import fit_weights, fit_with_noise
 from care_core.cleaning.tags.labels import Labels
 from care_core.errors import LimitError
-from care_core.tensors.matrices import chunks
+from care_core.tensors.matrices import filled
 
 MOST_CELLS, MOST_TAGS = 20_000_000, 2000
-FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -54,26 +55,70 @@ def clean_tags(
     """
     check_size(*given.shape)
     labels = Labels.of(problem, given, given if uploaded is None else uploaded)
-    fold_of = deal(problem, FOLDS, seed)
-    folds = [problem.rows[fold_of == fold] for fold in fold_of.unique()]
-    tables = {name: standardised(table, labels.taught) for name, table in score_images(problem, labels, folds)}
-    alone = len(tables)
-    tables |= {name: standardised(table, labels.taught) for name, table in score_context(labels, folds)}
-    scores = torch.stack([table.T for table in tables.values()], 2)
-    log_odds, errors = torch.empty(2, *given.shape, device=given.device)
-    for used, where in ((scores[..., :alone], ~labels.tagged), (scores, labels.tagged)):
-        consensus = fit(sample(used, labels, seed), labels)
-        for rows in chunks(problem.rows[where], used[:, 0].numel()):
-            found = consensus.posterior(used[:, rows], labels.uploaded[rows].T, labels.tagged[rows])
-            log_odds[rows], errors[rows] = found[0].T, found[1].T
-    probabilities = (log_odds / (1 + math.pi / 8 * errors.square()).sqrt()).sigmoid()
-    suggested, against = log_odds > 0, torch.where(labels.uploaded, -log_odds, log_odds)
-    least, most = ((against + sign * 2 * errors).sigmoid() for sign in (-1, 1))
-    proposed = (suggested != labels.uploaded) & labels.tagged[:, None]
+    if not (given.numel() and labels.taught.any()):
+        return _without_evidence(labels)
+    of_image, of_context = score(problem, labels, seed)
+    names, alone = [*of_image, *of_context], 1 + len(of_image)
+    scores = _stacked(of_image | of_context)
+    del of_image, of_context
+
+    # The images alone set the rates. Tags that usually go together would pass for missing where they do not.
+    by_image = fit_with_noise(scores[..., :alone], labels, seed)
+    in_context = fit_weights(scores, labels, by_image.noise, seed)
+    seen, its_variances = _log_odds(by_image, scores[..., :alone])
+    log_odds, variances = (
+        torch.where(labels.tagged[:, None], experts + label, without)
+        for experts, label, without in zip(
+            _log_odds(in_context, scores), by_image.evidence(labels.uploaded), (seen, its_variances), strict=True
+        )
+    )
+    del scores, its_variances
+    seen = seen.sigmoid()
+    thin = unjudged(problem, labels, seen)
+
+    against, errors = log_odds.where(~labels.uploaded, -log_odds), variances.sqrt()  # That the label is wrong.
+    modest = against + beyond_model_error(seen, labels, by_image.rates).log_()
+    least = (modest - constants.STANDARD_ERRORS * errors).sigmoid_()
+    doubted = (against > 0) & labels.tagged[:, None]
+    proposed = doubted & ~thin
     changed = safe(proposed & labels.uploaded, least) | safe(proposed & ~labels.uploaded, least)
+    suggested = torch.where(labels.tagged[:, None], labels.uploaded ^ doubted, log_odds > 0)
     chosen = torch.where(labels.tagged[:, None], labels.uploaded ^ changed, suggested)
     on_round(labels.tally(torch.where(problem.verified[:, None], given, chosen)))
-    low, rate, high = (float(1 - (1 - one[labels.taught]).prod(1).mean()) for one in (least, against.sigmoid(), most))
-    weights = dict(zip(tables, consensus.means.mean(0).tolist(), strict=False))
-    missing, false = consensus.rates()
-    return TagEstimate(probabilities, suggested, chosen, missing, false, rate, (low, high), weights, [])
+    wrong = partial(_share_with_a_mistake, rows=labels.taught & labels.tagged)
+    return TagEstimate(
+        probabilities=(log_odds / (1 + math.pi / 8 * variances).sqrt()).sigmoid_(),  # Their mean over the posterior.
+        suggested=suggested,
+        chosen=chosen,
+        missing_rates=by_image.rates[:, 0],
+        false_rates=by_image.rates[:, 1],
+        noise_rate=wrong(against),
+        noise_range=(wrong(modest - 2 * errors), wrong(against + 2 * errors)),
+        expert_weights=dict(zip(names, in_context.weights.means[:, 1:].mean(0).tolist(), strict=True)),
+        advice=list(advise(problem, labels, seen, thin, proposed & ~changed)),
+    )
+
+
+def _stacked(tables: Scores) -> Tensor:
+    """[C, N, 1 + E], as the consensus takes them."""
+    columns = [table.T for table in tables.values()]
+    return torch.stack([torch.ones_like(columns[0]), *columns], 2)
+
+
+def _log_odds(consensus: Consensus, scores: Tensor) -> tuple[Tensor, Tensor]:
+    """Each [N, C]: by the experts alone, and their variance."""
+    rows = torch.arange(scores.shape[1], device=scores.device)
+    both = filled(lambda part: torch.stack(consensus.log_odds(scores[:, part])).permute(2, 0, 1), rows, len(scores) * 8)
+    return both[:, 0], both[:, 1]
+
+
+def _share_with_a_mistake(log_odds: Tensor, rows: Tensor) -> float:
+    """Of some images [N], from the log odds of each label being wrong [N, C]."""
+    return float((1 - (-log_odds[rows]).sigmoid_().prod(1)).sum() / rows.sum().clamp(min=1))
+
+
+def _without_evidence(labels: Labels) -> TagEstimate:
+    tags, none = labels.uploaded, torch.zeros_like(labels.shares)
+    probabilities = torch.where(labels.tagged[:, None], tags.float(), 0.5)
+    advice = ["No training image has a tag to learn from, so nothing was judged. Tag some training images."]
+    return TagEstimate(probabilities, tags, tags, none, none, 0, (0, 1), {}, advice)

@@ -19,7 +19,7 @@ class Labels(NamedTuple):
     @classmethod
     def of(cls, problem: Problem, given: Tensor, uploaded: Tensor) -> Self:
         """The noise is measured on the uploaded tags, since the images that people review are no fair sample."""
-        tagged = (problem.uploaded != UNLABELLED) & (problem.given != UNLABELLED)
+        tagged = problem.uploaded != UNLABELLED
         nobody, verified = torch.zeros_like(tagged), problem.labelled & problem.verified
         reviewed = (given != uploaded).any(1) | (nobody if problem.reviewed is None else problem.reviewed)
         answered = verified & tagged & (nobody if problem.answered is None else problem.answered)

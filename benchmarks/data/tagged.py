@@ -11,6 +11,8 @@ from PIL import Image
 from benchmarks.data.families import SUPERCLASSES
 from benchmarks.data.images import Images
 from benchmarks.data.sets import load_set
+from care_core.cleaning.problem import Problem
+from care_core.schemas.config import JobConfig
 
 MOSAICS, TILE, KINDRED = 2000, 32, 0.5
 
@@ -19,6 +21,18 @@ class Tagged(Images):
     def __init__(self, classes: list[str], truth: np.ndarray, read: Callable[[int], bytes]) -> None:
         super().__init__([""] * len(truth), [True] * len(truth), read)
         self.classes, self.truth = classes, truth
+
+    def whole(self, config: JobConfig) -> Problem:
+        """Its labels say only that every image is tagged."""
+        return self.problem(config, np.arange(len(self.truth)), self.labels)
+
+
+def add_tag_noise(truth: np.ndarray, missing: float, false: float, random: np.random.Generator) -> np.ndarray:
+    """Takes the share `missing` of the true tags [N, C] away, and gives the share `false` of the absent ones."""
+    given = truth.copy()
+    for cells, rate in ((np.flatnonzero(truth), missing), (np.flatnonzero(~truth), false)):
+        given.flat[random.choice(cells, round(rate * len(cells)), replace=False)] ^= True
+    return given
 
 
 def draw_tiles(images: Images, count: int, seed: int) -> np.ndarray:

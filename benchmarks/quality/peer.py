@@ -7,9 +7,11 @@ import pandas as pd
 from cleanlab import Datalab
 from cleanlab.filter import find_label_issues
 from cleanlab.multiannotator import get_label_quality_multiannotator
+from cleanlab.multilabel_classification.filter import find_multilabel_issues_per_class
 from cleanlab.rank import get_label_quality_scores
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.model_selection import KFold, StratifiedGroupKFold, StratifiedKFold, cross_val_predict
+from sklearn.multiclass import OneVsRestClassifier
 
 from care_core.cleaning.problem import Problem
 
@@ -19,7 +21,9 @@ STEP = 10**0.5  # Between the strengths of regularisation that are tried.
 class Cleanlab:
     """Works on the training images, with the features that our method gets."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, grouped: bool = False) -> None:
+        """If it is `grouped`, no fold splits one of the problem's groups."""
+        self._groups = problem.groups[problem.train].cpu().numpy() if grouped else None
         self._features = problem.joined(problem.rows[problem.train]).cpu().numpy()
         # It wants the classes numbered without a gap, and a class may have no label left.
         self._classes, self._given = np.unique(problem.given[problem.train].cpu().numpy(), return_inverse=True)
@@ -29,10 +33,12 @@ class Cleanlab:
     def _predict(self, power: int, seed: int) -> np.ndarray:
         if (power, seed) not in self._tried:
             model = LogisticRegression(C=STEP**power, max_iter=300)
-            folds = StratifiedKFold(5, shuffle=True, random_state=seed)
+            folds = (StratifiedKFold if self._groups is None else StratifiedGroupKFold)(
+                5, shuffle=True, random_state=seed
+            )
             with warnings.catch_warnings(action="ignore"):  # Of classes with fewer images than there are folds.
                 self._tried[power, seed] = cross_val_predict(
-                    model, self._features, self._given, cv=folds, method="predict_proba"
+                    model, self._features, self._given, groups=self._groups, cv=folds, method="predict_proba"
                 )
         return self._tried[power, seed]
 
@@ -66,6 +72,16 @@ class Cleanlab:
                 table, probabilities, return_detailed_quality=False, return_annotator_stats=False, verbose=False
             )
         return found["label_quality"]["consensus_label"].to_numpy()
+
+
+def flip_flagged_tags(problem: Problem, given: np.ndarray) -> np.ndarray:
+    """The tags [N, C] without cleanlab's issues, by the regularisation that has the best held-out likelihood."""
+    features, folds = problem.joined(problem.rows).cpu().numpy(), KFold(5, shuffle=True, random_state=0)
+    models = (OneVsRestClassifier(LogisticRegression(C=STEP**power, max_iter=300)) for power in (1, 2, 3))
+    with warnings.catch_warnings(action="ignore"):  # Of tags that a fold lacks.
+        tried = (cross_val_predict(model, features, given, cv=folds, method="predict_proba") for model in models)
+        best = max(tried, key=lambda chances: np.log(np.where(given, chances, 1 - chances) + 1e-12).mean())
+        return given ^ find_multilabel_issues_per_class([np.flatnonzero(row).tolist() for row in given], best, n_jobs=1)
 
 
 def dawid_skene(votes: np.ndarray) -> np.ndarray:

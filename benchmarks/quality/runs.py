@@ -42,6 +42,6 @@ class Log:
             trial.name, title, seeds, lambda seed: run_ours(trial, JobConfig(seed=seed, **options), adapter)
         )
 
-    def cleanlab(self, trial: Trial, seeds: int) -> Figures:
-        tuned = cache(lambda: Cleanlab(trial.problem()))
-        return self.mean(trial.name, "cleanlab", seeds, lambda seed: score_labels(trial, tuned().relabel(seed)))
+    def cleanlab(self, trial: Trial, seeds: int, grouped: bool = False) -> Figures:
+        tuned, title = cache(lambda: Cleanlab(trial.problem(), grouped)), "cleanlab" + " grouped" * grouped
+        return self.mean(trial.name, title, seeds, lambda seed: score_labels(trial, tuned().relabel(seed)))

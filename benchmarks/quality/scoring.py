@@ -20,11 +20,22 @@ def percent(flags: np.ndarray) -> float:
     return 100 * float(flags.mean()) if len(flags) else 0.0
 
 
+def tail_of(sizes: np.ndarray) -> np.ndarray:
+    """Whether each class is among the rarest 30%."""
+    return np.argsort(np.argsort(-sizes, kind="stable")) >= round(0.7 * np.count_nonzero(sizes))
+
+
+def calibration_error(chances: np.ndarray, happened: np.ndarray) -> float:
+    """In ten bins."""
+    gaps = np.bincount((10 * chances).astype(int).clip(max=9), chances - happened)
+    return 100 * float(np.abs(gaps).sum()) / max(1, len(chances))
+
+
 def score_labels(trial: Trial, labels: np.ndarray) -> Figures:
     """Of any tool's labels for the training images."""
     truth, given = trial.truth[trial.train], trial.given[trial.train]
     wrong, sizes = labels != truth, np.bincount(truth, minlength=len(trial.images.classes))
-    is_tail = np.argsort(np.argsort(-sizes, kind="stable")) >= round(0.7 * np.count_nonzero(sizes))
+    is_tail = tail_of(sizes)
     right_before, right_after = (np.bincount(truth[one == truth], minlength=len(sizes)) for one in (given, labels))
     large = (sizes >= LARGE_CLASS) & (right_before > 0)
     figures = {
@@ -50,7 +61,6 @@ def score_result(trial: Trial, result: Result) -> Figures:
     duplicates = np.concatenate([one.rows for one in result.findings if one.kind.endswith("duplicate")])
     copies = np.isin(np.arange(len(train)), duplicates)[train]
     confidence, right = result.confidence[train], (result.suggested == trial.truth)[train]
-    gaps = np.bincount((10 * confidence).astype(int).clip(max=9), confidence - right)  # In ten bins.
     figures = score_labels(trial, result.labels[train]) | {
         "wrong_among_relabel": percent(wrong[actions == "relabel"]),
         "wrong_among_keep": percent(wrong[actions == "keep"]),
@@ -58,7 +68,7 @@ def score_result(trial: Trial, result: Result) -> Figures:
         "sure_changes": 100 * report.actions["relabel"] / max(1, report.changed),
         "dropped_copies": percent((actions == "drop") & copies),
         "dropped_others": percent((actions == "drop") & ~copies),
-        "calibration_error": 100 * float(np.abs(gaps).sum()) / len(right),
+        "calibration_error": calibration_error(confidence, right),
         "estimate": 100 * report.estimated_noise_rate,
         "low": 100 * report.estimated_noise_range[0],
         "high": 100 * report.estimated_noise_range[1],

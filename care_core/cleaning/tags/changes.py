@@ -26,7 +26,7 @@ def unjudged(problem: Problem, labels: Labels, seen: Tensor) -> Tensor:
     """[C]: the tags that the experts recognise in too few of the groups of images that were given them."""
     rows, tags = (labels.given & (seen > 0.5) & labels.taught[:, None]).nonzero().T
     witnesses = (problem.groups[rows] * seen.shape[1] + tags).unique() % seen.shape[1]
-    return witnesses.bincount(minlength=seen.shape[1]) < MIN_WITNESSES
+    return torch.bincount(witnesses, minlength=seen.shape[1]) < MIN_WITNESSES
 
 
 def safe(proposed: Tensor, least_chances: Tensor) -> Tensor:

@@ -26,3 +26,7 @@ def label_of(name: str | None, task: Task) -> str | None:
 
 def listed(label: str | None) -> list[str] | None:
     return None if label is None else tags_in(label)
+
+
+def united(*labels: str | None) -> str | None:
+    return as_label(tag for label in labels for tag in tags_in(label)) if any(labels) else None

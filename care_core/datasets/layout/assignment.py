@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import groupby
@@ -11,14 +11,15 @@ from itertools import groupby
 from care_core.datasets.contents import Entry, Skipped, Unmatched, classes_in, composed, storable
 from care_core.datasets.images.decoding import without_suffix
 from care_core.datasets.layout import class_names, file_names
+from care_core.datasets.layout.discovery import OF_EXPORT
 from care_core.datasets.layout.label_columns import IF_TAGS, IF_VOTES
 from care_core.datasets.layout.listing import NO_IMAGE, Line, Listing, asks_for_tags
 from care_core.datasets.scanning import class_folders
-from care_core.datasets.scanning.class_folders import MANIFEST, ClassFolders
+from care_core.datasets.scanning.class_folders import ClassFolders
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, folder_of
 from care_core.datasets.scanning.splits import SPLIT_NAMES, split_of
-from care_core.datasets.tag_sets import label_of
+from care_core.datasets.tag_sets import label_of, united
 from care_core.datasets.votes import Vote, Votes, majority, updated, worth_keeping
 from care_core.errors import InputError, some
 from care_core.schemas.resources import SPLITS, Split, Task
@@ -124,8 +125,7 @@ class Assignment:
         context, containers = self.context, self.context.scan.containers
         loose = list(context.loose_images())
         masks = {path for path in loose if path in context.masks and path not in self.lines}
-        # An export's folders are all classes, whatever their names.
-        if masks and all(document.name != MANIFEST for document in context.scan.documents.values()):
+        if masks:
             self.skipped += [Skipped(path, "a mask of another image") for path in masks]
             context.notes.append(f"{len(masks):,} images are left out as masks, such as {min(masks)!r}.")
             loose = [path for path in loose if path not in masks]
@@ -174,7 +174,9 @@ class Assignment:
 
     def _from_manifest(self) -> ClassFolders | None:
         for path, document in self.context.scan.documents.items():
-            if document.name == MANIFEST and all(image.startswith(folder_of(path)) for image in self.paths):
+            if self.context.reasons.get(path) == OF_EXPORT and all(
+                image.startswith(folder_of(path)) for image in self.paths
+            ):
                 try:
                     manifest = json.loads(document.read())
                     names = {folder: storable(name) for folder, name in manifest["classes"].items()}
@@ -204,7 +206,18 @@ class Assignment:
         root = folder_of(os.path.commonprefix(shared))  # noqa: RUF071
         return folder_of(root[:-1]) if root[:-1].rpartition("/")[2].lower() in SPLIT_NAMES else root
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterable[Entry]:
+        if self.task == "images" or self.labelled or not self._folder_classes(set()):
+            return self._entries()
+        # Folders give an image several tags by each holding a copy of it.
+        firsts: dict[tuple[bytes, Split], Entry] = {}
+        for entry in self._entries():
+            if (first := firsts.setdefault(key := (entry.digest, entry.split), entry)) is not entry:
+                firsts[key] = first._replace(label=united(first.label, entry.label))
+                self.skipped.append(Skipped(self.root + entry.file, f"a copy of {first.file!r}, which gets its tag"))
+        return firsts.values()
+
+    def _entries(self) -> Iterator[Entry]:
         context, labels = self.context, self._classes()
         # Lists such as ImageNet-LT's pick a dataset out of a larger collection.
         splits = {one.document.split for one in self.labelled if one.layout == "lists"}

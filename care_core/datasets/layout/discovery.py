@@ -22,6 +22,7 @@ from care_core.errors import InputError, some
 from care_core.schemas.formats import Layout
 
 READ_AS_LABELS = "read as labels"
+OF_EXPORT = "the names of an export's class folders"
 _MEANT_AS_LABELS = re.compile(r"metadata|label|annotation|_classes|train|val|test")
 LEAST_ROWS = 10  # Fewer show nothing by being all different.
 _MOST_NAMESAKES = 10
@@ -42,6 +43,10 @@ Readers = Mapping[Layout, Reader]
 
 def discover(context: Context, readers: Readers, uploaded: Document | None) -> list[Listing]:
     """Every table that names images, read for classes or for tags. `tags` builds on this package, and says which."""
+    for path in (path for path, document in context.scan.documents.items() if document.name == MANIFEST):
+        # It is no table, and all the folders are classes, even those called like images or masks.
+        context.reasons[path] = OF_EXPORT
+        context.masks.clear()
     listings: list[Listing] = import_module("care_core.datasets.tags.reading").discover(context, readers, uploaded)
     return listings
 
@@ -141,7 +146,7 @@ def _found(context: Context, readers: Readers) -> Iterator[Listing]:
         name = documents[path].name
         if CORRECTED in name and name.replace(CORRECTED, ".") in originals:
             context.reasons[path] = "the results of an earlier cleaning"
-        elif name != MANIFEST:  # It names folders, some of which may be called like images.
+        else:
             yield from _recognised(context, readers, documents[path])
 
 
@@ -165,11 +170,13 @@ def _read[Kind: Listing](
                 other.document.name == document.name.replace("clean_", "noisy_") for other in listings
             )
         with _excusing(context, document):
-            candidates = candidates or [at for at, name in enumerate(table.columns) if name in guessed]
+            if not candidates:  # It may have those that were guessed for another split's table.
+                candidates = [at for at, name in enumerate(table.columns) if name in guessed]
+                table.one_hot = table.one_hot or (len(candidates) > 1 and any(one.columns.hot for one in kept))
             may_guess = guess and not context.options.label_column and not any(one.columns.labelled for one in kept)
             listing.settle(candidates, may_guess, context)
-            if not (candidates or columns.voters) and columns.label is not None:
-                guessed.add(table.columns[columns.label])
+            if not (candidates or columns.voters):
+                guessed.update(table.columns[at] for at in (columns.label, *columns.hot) if at is not None)
             if context.options.several_labels and len(listings) > 1 and not document.split:
                 listing.annotator = document.path.rpartition("/")[2].rpartition(".")[0]  # A table from each.
             listing.read(context)

@@ -42,11 +42,7 @@ def settle(listing: Listing, candidates: list[int], may_guess: bool, context: Co
             columns.label = slots[0]
             return Found(slots=slots)
     named = [at for at in candidates if at not in flags.columns]
-    if (
-        len(flags.in_use) > 1
-        and (table.one_hot or not named)
-        and (candidates or may_guess or _is_alike(listing, flags))
-    ):
+    if len(flags.in_use) > 1 and (table.one_hot or not named) and (candidates or may_guess):
         _check_flags(listing, flags, [at for at in free if at not in flags.columns], rows, context)
         columns.hot, columns.group = list(flags.columns), None if columns.group in flags.columns else columns.group
         return Found(flags)
@@ -60,11 +56,6 @@ def settle(listing: Listing, candidates: list[int], may_guess: bool, context: Co
     ]
     present = Flags.among(table, others[:1], rows)
     return Found(present=present if present.meanings["1"] else Flags({}))
-
-
-def _is_alike(listing: Listing, flags: Flags) -> bool:
-    """Whether a further table, such as that of another split, holds little but flags."""
-    return 2 * len(flags.in_use) > len(free_columns(listing.table, listing.columns))
 
 
 def _slots(listing: Listing, free: list[int], context: Context) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ Values = Counter[Any]  # A column's cells, each with its type.
 def spelled(cell: Any) -> str:
     """`1`, `0` and `-1` for all their spellings. Other cells stay as they are."""
     text = text_of(cell).rstrip(PADDING).strip().lower()
-    if text in ("", "na", "nan", "null", "none"):
+    if text in ("", "na", "n/a", "nan", "null", "none"):
         return ""
     if text in YES or text in NO:
         return "1" if text in YES else "0"

@@ -1,5 +1,6 @@
 """One table's rows, read for each image's set of tags."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
@@ -12,7 +13,7 @@ from care_core.datasets.scanning.context import Context
 from care_core.datasets.tables import headings
 from care_core.datasets.tables.base import Ballots, Cells, cell_at, text_of
 from care_core.datasets.tables.cells import labels_in
-from care_core.datasets.tag_sets import as_label, tags_in
+from care_core.datasets.tag_sets import as_label, tags_in, united
 from care_core.datasets.tags import columns as tag_columns
 from care_core.datasets.tags import flags, separators
 from care_core.datasets.tags.cells import Style, gap_in, is_blank
@@ -20,6 +21,7 @@ from care_core.datasets.votes import Votes
 from care_core.errors import InputError
 from care_core.schemas.resources import Task
 
+_PART_OF_LIST = re.compile(r"""\[\s*['"\d]|['"]\s*\]""")
 _spelled = lru_cache(1000, typed=True)(flags.spelled)
 
 
@@ -141,6 +143,8 @@ class TagListing(Listing):
     def _parted(self, line: Line, cell: Any) -> str:
         if not isinstance(cell, str) or not self.style.separator or self.style.is_list(cell):
             self._check_nested(line.row, labels_in(cell))
+        if self.style.sample is not None and not self.style.is_list(cell) and _PART_OF_LIST.search(text_of(cell)):
+            raise self._error(line.row, f"has {text_of(cell)[:100]!r}, which is not a whole list like the others.")
         items = self.style.items(cell)
         self.kinds.update(
             int if isinstance(one.raw, int | float) or _is_number(one.raw, cell) else str for one in items
@@ -160,7 +164,7 @@ class TagListing(Listing):
             tagged = [line for line in lines if line.label]
             # A verified set outranks the others, but a verified tag does not.
             tagged = [line for line in tagged if line.verified and not is_single] or tagged
-            label = as_label(tag for line in tagged for tag in tags_in(line.label)) if tagged else None
+            label = united(*(line.label for line in tagged))
             if len({line.label for line in tagged}) > 1 and not (
                 is_single and (self.says_tags or self.found.present.columns)
             ):

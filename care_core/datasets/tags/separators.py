@@ -10,7 +10,8 @@ from care_core.datasets.tags.cells import split
 from care_core.errors import InputError, some
 
 _WORDS = {"space": " ", "tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "newline": "\n", "none": None}
-_MARKS = ";|\n,"
+_RARE_MARKS = "\n\N{FULLWIDTH SEMICOLON}\N{IDEOGRAPHIC COMMA}\N{FULLWIDTH COMMA}"
+_MARKS = f";|{_RARE_MARKS},"
 
 
 def named(option: str) -> str | None:
@@ -39,15 +40,22 @@ def guess(texts: Collection[str], known: Collection[str], are_single: bool, wher
             return None  # Names such as `golden retriever`, of which no word occurs in any other cell.
         is_plain = _are_words_tags(rows, known) if mark == " " else mark != "," or not _holds_name(texts, rows, known)
         mixed = [tag for tag in class_names.joined_labels(words) if re.search(f"[{_MARKS}]", tag) and tag not in known]
+        others = [tag for tag in words.keys() - set(known) if _is_joined(tag, f"[{_RARE_MARKS} ]", words)]
+        mixed += others * (len(others) > len(joined))  # One stray mark must not outrank the usual one.
         if is_plain and not mixed and not any(mark in name for name in known):
             return mark
-        word = next(word for word, own in _WORDS.items() if own == mark)
+        word = next((word for word, own in _WORDS.items() if own == mark), mark)
         raise InputError(
             f"In {where!r}, a cell such as {some(mixed or joined, 1)} may hold one name or several labels. Give "
             f"tag_separator={word} if that alone parts tags, or tag_separator=none if each cell is one tag. If each "
             "image has one class, list such names in class_names."
         )
     return None
+
+
+def _is_joined(text: str, marks: str, tags: Collection[str]) -> bool:
+    pieces = re.split(marks, text)
+    return len(pieces) > 1 and all(piece.strip() in tags for piece in pieces)
 
 
 def _are_words_tags(rows: list[list[str]], known: Collection[str]) -> bool:
@@ -67,10 +75,12 @@ def _holds_name(texts: Collection[str], rows: list[list[str]], known: Collection
 
 
 def seem_joined(labels: Collection[str]) -> bool:
-    """Whether labels that could pass for classes are tags of which none ever stands alone.
+    """Whether labels that could pass for classes are tags, even if none ever stands alone.
 
     The words of names keep their places, and tags do not.
     """
+    if any(_is_joined(label, f"[{_RARE_MARKS}]", labels) for label in labels):
+        return True
     for mark, least in ((",", 1), (" ", 2)):
         rows = [row for label in labels if len(row := _pieces(label, mark)) > 1]
         moving = {row[0] for row in rows} & {row[-1] for row in rows}

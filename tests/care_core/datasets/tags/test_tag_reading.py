@@ -1,8 +1,18 @@
 """Reading tables of tags."""
 
+import io
+from functools import partial
+
+import numpy as np
 import pytest
 
+from benchmarks.harness.samples import zipped
+from care_core.datasets.archives.members import Member, file_members
+from care_core.datasets.contents import Earlier
+from care_core.datasets.ingest import ingest
+from care_core.datasets.limits import Limits
 from care_core.errors import InputError
+from care_core.schemas.reading import Change
 from tests.care_core.datasets.support import labels, parquet, pictures, read
 from tests.care_core.datasets.tags.forms import FORMS, IMAGES, NAMES, SETS, hugging_face, in_cell, lines, ordered, tags
 
@@ -145,6 +155,8 @@ def test_single_labels_stay_single_unless_tags_are_asked_for():
         (FORMS["pipe"](SETS), {"task": "images"}, "several labels"),
         (FORMS["pipe"](SETS), {"tag_separator": "+"}, "tag_separator: no cell holds"),
         (FORMS["0 and 1"](SETS), {"tag_separator": ","}, "tag_separator: no table"),
+        ({"t.csv": "file,label\na,\"['x', 'y']\"\nb,\"['x', 'y\"\n"}, {}, "row 3 .* not a whole list"),
+        ({"t.csv": 'file,tags\na,"x y\nz"\nb,x z\nc,y z\nd,x\ne,y\n'}, {}, "tag_separator"),
         ({}, {"tag_separator": ","}, "tag_separator: no table"),
         ({"t.csv": "file,x,y\na,1,1\nb,0,1\nc,1,0\nd,maybe,0\n"}, {"task": "tags"}, "row 5 has 'maybe'"),
     ],
@@ -168,3 +180,48 @@ def test_where_one_class_is_asked_for_the_row_with_several_is_named(text, row):
     assert any(len(own or ()) > 1 for own in found(read(IMAGES | {"t.csv": text})))
     with pytest.raises(InputError, match=f"row {row} gives an image several labels.*label_column"):
         read(IMAGES | {"t.csv": text}, task="images")
+
+
+def test_a_chinese_comma():
+    assert found(table("猫、狗", "猫", "狗"))[0] == ["狗", "猫"]
+
+
+@pytest.mark.parametrize(("first", "last"), [("1,1", '["y"]'), ("1,0", "y")])
+def test_each_split_has_its_own_columns_of_0_and_1(first, last):
+    files = {"train.csv": f"file,x,y\na,{first}\nb,0,1\nc,1,0\nd,0,1\n", "val.csv": "file,x,y\ne,0,1\n"}
+    assert read(IMAGES | files).images[-1][1:3] == ("validation", last)
+
+
+def test_copies_in_several_folders_are_one_image():
+    one, other = IMAGES["a.jpg"], IMAGES["b.jpg"]
+    contents = read({"set/cat/1.jpg": one, "set/dog/1.jpg": one, "set/dog/2.jpg": other}, task="tags")
+    assert tags(contents) == {"cat/1.jpg": ["cat", "dog"], "dog/2.jpg": ["dog"]}
+    assert [skip.file for skip in contents.skipped] == ["dog/1.jpg"]
+
+
+def test_arrays_and_files_beside_the_images():
+    np.savez(stream := io.BytesIO(), x=np.zeros((3, 8, 8), np.uint8), y=np.array([[1, 0, 1], [0, 0, 0], [0, 1, 0]]))
+    assert found(read(stream.getvalue(), name="set.npz", class_names=NAMES)) == [["cat", "eel"], [], ["dog"]]
+    beside = {file.replace("jpg", "json"): lines([{"labels": own}]) for file, own in SETS.items()}
+    assert tags(read(IMAGES | beside)) == ordered(SETS)
+
+
+def later(first, kind, files=None, text=None):
+    earlier = Earlier(first.images, change=Change(kind=kind), task=first.task)
+    members = file_members(io.BytesIO(zipped(files)), "more", Limits()) if files else ()
+    given = text and Member("t.csv", len(text), 0, partial(io.BytesIO, text.encode()))
+    return ingest(members, Limits(), io.BytesIO(), lambda _: None, table=given, earlier=earlier)
+
+
+def test_later_versions_have_tags_again():
+    first = read(IMAGES | FORMS["pipe"](SETS | {"e.jpg": ["sea eel"]}))
+    assert found(later(first, "labels", text="file,label\na,\nb,sea eel\n"))[:4] == [[], ["sea eel"], [], ["cat"]]
+    assert found(later(first, "labels", text="file,label\nb,cat;dog\n"))[1] == ["cat", "dog"]
+    assert found(later(first, "add", {"cat/f.jpg": pictures(*"123456")["6"]})) == [["cat"]]
+
+
+def test_a_later_version_of_single_labels_cannot_have_tags():
+    text = FORMS["pipe"](SETS)["t.csv"]
+    with pytest.raises(InputError, match="several labels"):
+        later(table("cat", "dog"), "labels", text=text)
+    assert tags(later(read(IMAGES), "labels", text=text)) == ordered(SETS)

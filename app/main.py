@@ -1,5 +1,6 @@
 """The application, as a factory for uvicorn."""
 
+import mimetypes
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -31,6 +32,8 @@ Cleans the labels of image datasets.
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings.load()
     lift_pillows_limit()
+    for suffix, kind in ((".js", "text/javascript"), (".css", "text/css")):
+        mimetypes.add_type(kind, suffix)  # Windows' registry may say text/plain, which browsers refuse to run.
     app: FastAPI = FastAPIOffline(
         title="CARE",
         version=version("care-labels"),
@@ -46,7 +49,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.add_middleware(Access, store=app.state.store)
     app.add_middleware(SameSiteOnly, settings=settings)
     app.add_middleware(Observed, metrics=app.state.metrics)
-    app.add_middleware(uploads.TusVersion)
+    app.add_middleware(uploads.Tus)
     problems.install(app)
     for routes in (datasets, uploads, jobs, results, review, predictions, models, session, page, health):
         app.include_router(routes.router)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -22,19 +22,23 @@ BYTES = "application/offset+octet-stream"
 router = APIRouter(prefix="/v1/uploads", tags=["uploads"])
 
 
-class TusVersion:
-    """The protocol wants its version in every answer, errors included."""
+class Tus:
+    """The protocol wants its version in every answer, errors included, and lets a header name a request's method."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or router.prefix not in scope["path"]:
+            return await self._app(scope, receive, send)
+
         async def versioned(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message)["Tus-Resumable"] = VERSION
             await send(message)
 
-        await self._app(scope, receive, versioned if router.prefix in scope.get("path", "") else send)
+        method = Headers(scope=scope).get("x-http-method-override", scope["method"])
+        return await self._app({**scope, "method": method.upper()}, receive, versioned)
 
 
 async def _speaks_tus(tus_resumable: Annotated[str, Header(examples=[VERSION])] = "") -> None:
@@ -48,6 +52,7 @@ def _find(id: str, store: StoreDep) -> Upload:
 
 TUS = [Depends(_speaks_tus)]
 Found = Annotated[Upload, Depends(_find)]
+Metadata = Annotated[str, Header(max_length=8192)]
 Count = Annotated[int, Header(ge=0, lt=2**63)]
 
 
@@ -59,6 +64,16 @@ def _answer(status: int, upload: Upload, **more: str) -> Response:
         "Cache-Control": "no-store",
     }
     return Response(status_code=status, headers=headers | more)
+
+
+def _filename(metadata: str) -> str:
+    """Checks the whole header, which is sent back as it is."""
+    pairs = [pair.strip().partition(" ")[::2] for pair in metadata.split(",")] if metadata else []
+    with suppress(ValueError):
+        values = {key: base64.b64decode(value, validate=True) for key, value in pairs if key and key.isprintable()}
+        if len(values) == len(pairs):
+            return values.get("filename", b"").decode()
+    raise InputError("Upload-Metadata must list distinct keys with values in Base64, and its filename must be UTF-8.")
 
 
 @router.options("", status_code=204)
@@ -73,23 +88,19 @@ async def describe_uploads(store: StoreDep) -> Response:
 
 
 @router.post("", status_code=201, response_class=Response, dependencies=TUS)
-def create_upload(
-    store: StoreDep, new_id: NewId, upload_length: Count, upload_metadata: Annotated[str, Header()] = ""
-) -> Response:
+def create_upload(store: StoreDep, new_id: NewId, upload_length: Count, upload_metadata: Metadata = "") -> Response:
     """Starts an upload. Once it is whole, give its id to `POST /v1/datasets` in the field `upload`."""
-    metadata = dict(pair.strip().partition(" ")[::2] for pair in upload_metadata.split(","))
-    try:
-        name = base64.b64decode(metadata.get("filename", ""), validate=True).decode()
-    except ValueError:
-        raise InputError("The filename in Upload-Metadata must be UTF-8 text in Base64.") from None
-    upload = uploads.create(store, name or "upload", upload_length, new_id)
+    upload = uploads.create(store, _filename(upload_metadata) or "upload", upload_length, new_id)
+    if upload_metadata:
+        uploads.keep_metadata(store, upload.id, upload_metadata)
     return _answer(201, upload, Location=f"{router.prefix}/{upload.id}")
 
 
 @router.head("/{id}", response_class=Response, dependencies=TUS)
-async def get_offset(upload: Found) -> Response:
-    """How many bytes have arrived, in `Upload-Offset`."""
-    return _answer(200, upload, **{"Upload-Metadata": f"filename {base64.b64encode(upload.name.encode()).decode()}"})
+def get_offset(upload: Found, store: StoreDep) -> Response:
+    """How many bytes have arrived, in `Upload-Offset`, and the `Upload-Metadata` that the upload began with."""
+    metadata = uploads.metadata(store, upload.id)
+    return _answer(200, upload, **{"Upload-Metadata": metadata} if metadata else {})
 
 
 @router.patch(

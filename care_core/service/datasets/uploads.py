@@ -16,6 +16,7 @@ from care_core.service.storage.store import Store, find
 
 PART_BYTES = 2**28  # The most that a crash of the API loses.
 MAX_PARTS = 100_000  # Each request adds one.
+METADATA = "metadata"
 KEPT = timedelta(days=1)  # After the last byte, unless a dataset takes the upload.
 
 
@@ -43,6 +44,19 @@ def put(store: Store, name: str, stream: IO[bytes]) -> str:
 def describe(store: Store, upload_id: str) -> Upload:
     with store.db.read() as session:
         return find(session, Upload, upload_id)
+
+
+def keep_metadata(store: Store, upload_id: str, text: str) -> None:
+    """A client's own notes, which lie beside the parts and go with them."""
+    with store.blobs.create(Upload.blob_key(upload_id, METADATA)) as stream:
+        stream.write(text.encode())
+
+
+def metadata(store: Store, upload_id: str) -> str:
+    try:
+        return b"".join(store.blobs.chunks(Upload.blob_key(upload_id, METADATA))).decode()
+    except FileNotFoundError:
+        return ""
 
 
 def terminate(store: Store, upload_id: str) -> None:

@@ -13,11 +13,15 @@ from fsspec.core import url_to_fs
 
 from care_core.errors import InputError
 from care_core.service import failures
+from care_core.service.storage.read_ahead import ReadAhead
 
 CHUNK = 2**20
 # S3 takes a blob in at most 10,000 blocks, and each is held in memory first.
 BLOCK, LARGE_BLOCK = 8 * 2**20, 110 * 2**20
-S3_OPTIONS = {"config_kwargs": {"retries": {"total_max_attempts": 3}, "read_timeout": 60, "max_pool_connections": 64}}
+S3_OPTIONS = {
+    "config_kwargs": {"retries": {"total_max_attempts": 3}, "read_timeout": 60, "max_pool_connections": 64},
+    "fixed_upload_size": True,  # Cloudflare R2 refuses blocks of uneven size.
+}
 
 
 class Blobs:
@@ -26,6 +30,7 @@ class Blobs:
             raise InputError(f"Blobs are kept in a folder or under s3://bucket/prefix, and not at {scheme}://.")
         self._local = scheme != "s3"
         self._fs, self._root = url_to_fs(url, use_listings_cache=False, **{} if self._local else S3_OPTIONS)
+        self._ahead = ReadAhead(self._fetch)
 
     def open(self, *keys: str) -> IO[bytes]:
         """The blobs end to end, as one seekable stream."""
@@ -59,7 +64,10 @@ class Blobs:
             raise
 
     def read(self, key: str, start: int, size: int) -> bytes:
-        return bytes(self._call("cat_file", key, start=start, end=start + size)) if size else b""
+        return self._ahead.read(key, start, size) if size else b""
+
+    def _fetch(self, key: str, start: int, size: int) -> bytes:
+        return bytes(self._call("cat_file", key, start=start, end=start + size))
 
     def chunks(self, key: str, start: int = 0) -> Iterator[bytes]:
         with self.open(key) as stream:
@@ -85,6 +93,7 @@ class Blobs:
 
     def remove(self, key: str) -> None:
         """Removes a blob, or all blobs below a key."""
+        self._ahead.forget()
         with contextlib.suppress(FileNotFoundError):
             self._call("rm", key, recursive=True)
 

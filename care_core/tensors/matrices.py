@@ -64,6 +64,16 @@ def add_rows(target: Tensor, positions: Tensor, values: Tensor) -> Tensor:
     return target.index_put_((positions,), values, accumulate=True)
 
 
+def tally(numbers: Tensor, count: int) -> Tensor:
+    """[count]: `bincount` of numbers that are known to lie below `count`, for which it need not wait for a GPU."""
+    return numbers.new_zeros(count).scatter_add_(0, numbers, torch.ones_like(numbers))
+
+
+def reduce_whole(start: Tensor, positions: Tensor, values: Tensor, how: str) -> Tensor:
+    """`scatter_reduce` of whole numbers, on the CPU: MPS has none before macOS 15."""
+    return start.cpu().scatter_reduce(0, positions.cpu(), values.cpu(), how).to(start.device)
+
+
 def ranks_within(keys: Tensor) -> Tensor:
     """[N]: how many earlier entries of `keys` [N] are equal to each."""
     ordered, order = keys.sort(stable=True)
@@ -134,6 +144,9 @@ class Probabilities:
         return type(self)(
             self.values.where(own, other.values), self.classes.where(own, other.classes), self.class_count
         )
+
+    def cpu(self) -> Self:
+        return type(self)(self.values.cpu(), self.classes.cpu(), self.class_count)
 
     def pages(self) -> Iterable[Tensor]:
         """The whole table, in chunks [R, C]."""

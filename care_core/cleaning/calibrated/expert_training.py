@@ -24,6 +24,7 @@ class ExpertTrainer:
         self.experts, self._problem, self._fixed = build_experts(problem), problem, problem.verified | unjudged
         self._taught = annotations.only(problem.labelled[annotations.rows])
         self._classes, self._rows = len(problem.classes), problem.rows[problem.labelled]
+        self._order = self._taught.rows[self._taught.firsts].argsort()
 
     def learn(self, targets: Targets) -> Ensemble:
         return Ensemble(self.experts, targets, self._classes)
@@ -42,12 +43,13 @@ class ExpertTrainer:
         """Hard labels, since experts that learn from soft ones learn systematic noise too."""
         labels, residuals = [], []
         for batch in self._taught.batches(self._classes):
-            scores, fixed = ensemble.scores(batch.rows), self._fixed[batch.rows]
+            scores, fixed = ensemble.scores(batch.rows), self._fixed[batch.rows].nonzero()[:, 0]
             posterior = hypothesis.posterior(scores, batch)
-            posterior[fixed] = one_hot(batch.labels[fixed], self._classes).float()
+            if len(fixed):
+                posterior[fixed] = one_hot(batch.labels[fixed], self._classes).float()
             if not batch.single:
                 posterior, scores = posterior[batch.firsts], scores[:, batch.firsts]
             labels.append(posterior.argmax(1))
             residuals.append(Sparse.greatest(posterior.sub_(hypothesis.consensus(scores).exp()), RESIDUALS))
-        order = self._taught.rows[self._taught.firsts].argsort()
+        order = self._order
         return Targets(torch.cat(labels)[order], Sparse(*map(torch.cat, zip(*residuals, strict=True))).for_rows(order))

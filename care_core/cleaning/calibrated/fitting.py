@@ -57,8 +57,10 @@ class Fit:
 
         uploaded = _as_uploaded(problem, annotations)
         self._sample = sample = uploaded.only(sampled[uploaded.rows])
-        self._trainer_of = folds.clamp(max=used - 1)[sample.rows]
-        self._held, self._is_held = sample.only(held[sample.rows]), held[sample.rows]
+        trainer_of = folds.clamp(max=used - 1)[sample.rows]
+        self._rows_of = {number: sample.rows[trainer_of == number] for number in trainer_of.unique().tolist()}
+        self._places = trainer_of.argsort(stable=True).argsort()  # Of the sample's rows, among those end to end.
+        self._held, self._held_at = sample.only(held[sample.rows]), held[sample.rows].nonzero()[:, 0]
         error_prior = ErrorPrior.measure(problem, self._trainers[0].self_taught, self._held.rows)
         # An answer counts as wrong by the share of its image's votes that it goes against.
         against = answered[uploaded.rows] & (uploaded.labels != problem.given[uploaded.rows])
@@ -74,7 +76,7 @@ class Fit:
         estimate = chain.pattern(log_p, sample, one_hot(sample.each(log_p.argmax(1)), log_p.shape[1]).float())
         noise = replace(estimate(chain.dependences[0]), level=chain.first_level)
         for number in range(1, ROUNDS + 1):
-            noise, held_scores = _fit_copying(*sample.pool(pooled(weights, scores)), noise), scores[:, self._is_held]
+            noise, held_scores = _fit_copying(*sample.pool(pooled(weights, scores)), noise), scores[:, self._held_at]
             weights = _fit_weights(held_scores, self._held, weights, noise)
             log_p, counts = sample.pool(pooled(weights, scores))[0], sample.shares(noise.copying) * ~sample.certain
             for _ in range(STEPS):
@@ -94,9 +96,7 @@ class Fit:
 
     def _scores(self, ensembles: list[Ensemble]) -> Tensor:
         """[E, A, C]: for the sample's images, each by the experts that have not seen its fold."""
-        rows, trainer_of = self._sample.rows, self._trainer_of
-        parts = [ensembles[number].scores(rows[trainer_of == number]) for number in trainer_of.unique().tolist()]
-        return torch.cat(parts, 1)[:, trainer_of.argsort(stable=True).argsort()]
+        return torch.cat([ensembles[number].scores(rows) for number, rows in self._rows_of.items()], 1)[:, self._places]
 
 
 def _fit_copying(log_p: Tensor, annotations: Annotations, noise: Noise) -> Noise:
@@ -104,7 +104,9 @@ def _fit_copying(log_p: Tensor, annotations: Annotations, noise: Noise) -> Noise
         return noise
     log_p, copies = log_p[annotations.sizes > 1], annotations.only(annotations.shared)
     tried = [replace(noise, copying=copying) for copying in COPYING]
-    return max(tried, key=lambda one: float((log_p + one.log_likelihood(log_p, copies)).logsumexp(1).sum()))
+    return tried[
+        torch.stack([(log_p + one.log_likelihood(log_p, copies)).logsumexp(1).sum() for one in tried]).argmax()
+    ]
 
 
 def _fit_weights(scores: Tensor, annotations: Annotations, weights: Tensor, noise: Noise) -> Tensor:

@@ -55,7 +55,7 @@ def score_grid(
     for noise in kinds:
         typical = float(noise.odds(log_p, annotations)[1].gather(1, predicted).mean())
         variants = [replace(noise, level=1 / max(typical, 1e-12), unrelated=share) for share in UNRELATED]
-        noises += variants[: None if annotations.copied.any() else 1]
+        noises += variants[: None if annotations.has_copies else 1]
         scored = [[part.score(one) for one in variants[: None if part.has_copies else 1]] for part in parts]
         tables += [torch.stack(chosen).sum(0) for chosen in product(*scored)]
     log_likelihood, wrong = torch.stack(tables, 1).cpu()
@@ -68,7 +68,7 @@ class _Part:
 
     def __init__(self, log_p: Tensor, annotations: Annotations, answers: Tensor) -> None:
         self._log_p, self._annotations, self.single = log_p, annotations, annotations.single
-        self.has_copies = bool(annotations.copied.any())
+        self.has_copies = annotations.has_copies
         classes, labels, answers = log_p.shape[1], annotations.labels, answers[annotations.rows]
         named = annotations.total(one_hot(labels, classes).float()) > 0
         listed = log_p.masked_fill(named, 1).topk(min(LIKELIEST, classes)).indices
@@ -83,12 +83,12 @@ class _Part:
         self._right = pad(self._listed == labels[:, None], (0, 1))
         habits = annotations.habits
         self._habits = habits and Habits(*(self._cut(table)[..., None] for table in habits))
-        self._asked = answers != UNLABELLED
+        self._asked, self._levels = (answers != UNLABELLED).nonzero()[:, 0], LEVELS.to(log_p.device)
         self._confirmed = (answers == labels)[self._asked, None, None]
 
     def score(self, noise: Noise) -> Tensor:
         """[2, S, V]: the log-likelihood, and the number of wrong labels."""
-        annotations, levels = self._annotations, noise.level * LEVELS.to(self._log_p.device)
+        annotations, levels = self._annotations, noise.level * self._levels
         toward, outward = (self._cut(odds)[..., None] * levels for odds in noise.odds(self._log_p, annotations))
         chances = noise.from_odds(self._right[..., None], toward, outward, annotations, self._habits)  # [A, K, V]
         likelihoods, scale = chances, chances.new_zeros(())

@@ -14,6 +14,7 @@ from care_core.cleaning import constants
 from care_core.cleaning.copies import thumbnails
 from care_core.cleaning.problem import Problem
 from care_core.datasets.images.pixel_statistics import SHORT_SIDE
+from care_core.tensors.matrices import reduce_whole
 from care_core.tensors.nearest import Nearest, nearest_in_space
 
 BY_SKETCH, BY_FEATURES = 8, 3  # The candidates that each image is compared with.
@@ -34,7 +35,7 @@ class Copies:
 
     def best(self, sets: Tensor, allowed: Tensor) -> Tensor:
         """[N]: the row with the most merit among the `allowed` [N] in each image's set, or -1."""
-        most = torch.full_like(sets, -1).scatter_reduce(0, sets[allowed], self.merit[allowed], "amax")[sets]
+        most = reduce_whole(torch.full_like(sets, -1), sets[allowed], self.merit[allowed], "amax")[sets]
         return torch.where(most < 0, -1, self.merit.argsort()[most])
 
     def other(self, sets: Tensor, kinds: Tensor, allowed: Tensor) -> Tensor:
@@ -61,7 +62,7 @@ class _Compared(NamedTuple):
 def find_copies(problem: Problem) -> Copies:
     rows = problem.rows
     contents = rows if problem.contents is None else torch.where(problem.present, problem.contents, len(rows) + rows)
-    exact = torch.full_like(rows.repeat(2), len(rows)).scatter_reduce(0, contents, rows, "amin")[contents]
+    exact = reduce_whole(torch.full_like(rows.repeat(2), len(rows)), contents, rows, "amin")[contents]
     distinct = (exact == rows) & problem.present
     sets, likeness = exact, torch.zeros(len(rows), device=rows.device)
     if problem.nearest and distinct.sum() > 1:
@@ -94,7 +95,7 @@ def as_items(problem: Problem, sets: Tensor) -> Tensor:
     The images of a user's group stay apart, since they must not vouch for each other.
     """
     pooled = problem.train & (problem.groups.bincount()[problem.groups] == 1)
-    first = torch.full_like(sets, len(sets)).scatter_reduce(0, sets[pooled], problem.rows[pooled], "amin")
+    first = reduce_whole(torch.full_like(sets, len(sets)), sets[pooled], problem.rows[pooled], "amin")
     return torch.where(pooled, first[sets], problem.rows)
 
 

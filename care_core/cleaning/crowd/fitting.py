@@ -14,7 +14,7 @@ from torch import Tensor
 
 from care_core.cleaning.crowd.team import Team
 from care_core.cleaning.crowd.votes import Crowd
-from care_core.tensors.matrices import LazyMatrix, Sparse, add_rows, chunks, whole_chunks
+from care_core.tensors.matrices import LazyMatrix, Sparse, add_rows, chunks, reduce_whole, whole_chunks
 
 STEPS = 4
 ODD = 0.1  # The share of annotators that guesses, or has a habit, before any label is seen.
@@ -115,14 +115,14 @@ class TeamFit:
         for at in chunks(torch.arange(len(self._by), device=errors.device), len(errors)):
             add_rows(evidence, self._by[at], (judged.parts[at] @ mixes).clamp_(min=1e-12).log_())
         odd = torch.where(guessing > 0, ODD / (len(GUESSING) - 1), 1).log()
-        mean, spread, active = 0.0, 2.0, self._by.unique()
+        mean, spread, active = errors.new_zeros(()), errors.new_full((), 2), self._by.unique()
         for _ in range(20):  # EM on a Gaussian prior for the log odds, with one imagined annotator at a distance of 1.
             prior = ((errors.logit() - mean) / spread).square() / -2
             posterior = (evidence + prior + odd).softmax(1)
             careful = (posterior[active] * (1 - guessing)).sum(0) + 1e-9
-            mean = float(careful @ errors.logit() / careful.sum())
-            spread = float(((careful @ (errors.logit() - mean).square() + 1) / (careful.sum() + 1)).sqrt())
-        typical = float(torch.tensor(mean).sigmoid())
+            mean = careful @ errors.logit() / careful.sum()
+            spread = ((careful @ (errors.logit() - mean).square() + 1) / (careful.sum() + 1)).sqrt()
+        typical = float(mean.sigmoid())
         return replace(self.team, errors=posterior @ errors, typical_error=typical, guessing=posterior @ guessing)
 
     def _with_habits(self, team: Team, judged: _Judged) -> Team:
@@ -133,9 +133,7 @@ class TeamFit:
         weights = add_rows(judged.beliefs.new_zeros(len(pairs)), numbers, judged.beliefs[wrong])
         most = weights.new_zeros(team.habit_rates.numel()).scatter_reduce(0, pairs // classes, weights, "amax")
         tried = pairs[weights == most[pairs // classes]]
-        targets = torch.full_like(most, -1, dtype=torch.long).scatter_reduce(
-            0, tried // classes, tried % classes, "amax"
-        )
+        targets = reduce_whole(torch.full_like(most, -1, dtype=torch.long), tried // classes, tried % classes, "amax")
 
         errors, guessing = team.errors[self._by, None], team.guessing[self._by, None]
         right, mistaken, habitual, guessed = judged.parts.split(1, 1)

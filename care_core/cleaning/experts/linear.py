@@ -10,7 +10,7 @@ from care_core.cleaning import constants
 from care_core.cleaning.experts.base import Expert, Targets, standardised
 from care_core.cleaning.problem import Problem
 from care_core.encoders.kernels import quick_linear
-from care_core.tensors.matrices import CHUNK_CELLS, LazyMatrix, Sparse, add_rows, chunks, kept
+from care_core.tensors.matrices import CHUNK_CELLS, LazyMatrix, Sparse, add_rows, chunks, kept, reduce_whole, tally
 from care_core.tensors.views import View
 
 
@@ -81,9 +81,8 @@ class Ridge:
         sizes, self._starts = self._sizes[self._members], problem.rows.new_zeros(2, len(problem.rows))
         self._starts[0, self._members] = sizes.cumsum(0) - sizes
         self._starts[1, self._members] = torch.arange(len(sizes), device=sizes.device)
-        self._starts[1] = torch.zeros_like(problem.rows).scatter_reduce(
-            0, problem.groups, self._starts[1], "amin", include_self=False
-        )[problem.groups]
+        firsts = reduce_whole(torch.full_like(problem.rows, len(sizes)), problem.groups, self._starts[1], "amin")
+        self._starts[1] = firsts[problem.groups]
 
     def _weights(self, rows: Tensor, targets: Sparse, count: int) -> Tensor:
         """[count, D]: the fit to some labelled rows, with a target for each."""
@@ -108,18 +107,18 @@ class Ridge:
         def predict(rows: Tensor) -> Tensor:
             sizes, starts = self._sizes[rows], self._starts[:, rows]
             queries, alone = self._features(rows), sizes == 1
-            if not alone.all():
-                queries = queries.index_put((~alone,), self._queries[self._slots[rows[~alone]]])
+            if grouped := len(self._queries):
+                queries = queries.where(alone[:, None], self._queries[self._slots[rows]])
             fitted = quick_linear(queries, weights)
-            if alone.any():
-                fitted *= 1 + (self._shares[starts[0]] * alone)[:, None]
-            entries = torch.repeat_interleave(sizes)
+            if grouped < len(problem.rows):
+                fitted *= 1 + (self._shares[starts[0] * alone] * alone)[:, None]
+            entries = torch.repeat_interleave(sizes) if grouped else torch.arange(len(rows), device=rows.device)
             ranks = torch.arange(len(entries), device=rows.device) - (sizes.cumsum(0) - sizes)[entries]
             # An unlabelled member has a share of 0, so any target will do for it.
             lent = targets.for_rows(problem.positions[self._members[starts[1, entries] + ranks]])
             cells, shares = entries[:, None] * classes + lent.classes, self._shares[starts[0, entries] + ranks]
             add_rows(fitted.view(-1), cells.flatten(), (-shares[:, None] * lent.values).flatten())
-            for group in problem.groups[rows[sizes == 0]].unique().tolist():
+            for group in problem.groups[rows[sizes == 0]].unique().tolist() if own else ():
                 inside, (present, part) = (problem.groups[rows] == group).nonzero(), own[group]
                 fitted[inside, present] -= queries[inside[:, 0]] @ part.T
             return fitted
@@ -128,7 +127,7 @@ class Ridge:
 
     def scores(self, targets: Sparse, labels: Tensor) -> LazyMatrix:
         # The penalty shrinks the fit the most for a class that is rare among the labels [L]. This gives that back.
-        fitted, shrinking = self.fit(targets), (labels.bincount(minlength=len(self._problem.classes)) + 1).sqrt()
+        fitted, shrinking = self.fit(targets), (tally(labels, len(self._problem.classes)) + 1).sqrt()
         return standardised(self._problem, lambda rows: fitted(rows).div_(shrinking))
 
     def learn(self, targets: Targets) -> LazyMatrix:

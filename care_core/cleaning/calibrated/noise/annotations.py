@@ -15,7 +15,7 @@ from torch.nn.functional import pad
 from care_core.cleaning.crowd.team import Habits, Team
 from care_core.cleaning.crowd.votes import ANONYMOUS
 from care_core.cleaning.problem import UNLABELLED, Problem
-from care_core.tensors.matrices import add_rows, ranks_within, whole_chunks
+from care_core.tensors.matrices import add_rows, ranks_within, tally, whole_chunks
 
 MOST_VOTES = 12  # On one image. People err alike, so further ones add little but time.
 
@@ -49,6 +49,7 @@ class Annotations:
 
     def only(self, chosen: Tensor | slice) -> Self:
         """By a mask [A], or a range."""
+        chosen = chosen if isinstance(chosen, slice) else chosen.nonzero()[:, 0]
         items = self.items[chosen].unique_consecutive(return_inverse=True)[1]
         foreseen = None if self.foreseen is None else self.foreseen[chosen]
         columns = self.rows[chosen], items, self.labels[chosen], self.certain[chosen], self.by[chosen]
@@ -56,7 +57,8 @@ class Annotations:
 
     def batches(self, width: int) -> Iterator[Self]:
         """Whole items, about as many as fit in a chunk of a table of that width."""
-        return map(self.only, whole_chunks(self.items, width))
+        parts = whole_chunks(self.items, width)
+        return iter([self]) if len(parts) == 1 else map(self.only, parts)
 
     @cached_property
     def sizes(self) -> Tensor:
@@ -85,6 +87,15 @@ class Annotations:
         """[A]: its item has other images."""
         return self.each(self.sizes) > self.votes
 
+    @cached_property
+    def has_copies(self) -> bool:
+        return not self.single and bool(self.copied.any())
+
+    @cached_property
+    def certain_at(self) -> Tensor:
+        """The positions of the `certain` ones."""
+        return self.certain.nonzero()[:, 0]
+
     @property
     def firsts(self) -> Tensor:
         """[A]: it is the first on its image."""
@@ -107,7 +118,12 @@ class Annotations:
         if self.single:
             return log_p, self
         foreseen = log_p.gather(1, self.labels.clamp(min=0)[:, None])[:, 0].exp()
-        return (self.total(log_p) / self.sizes[:, None]).log_softmax(1), replace(self, foreseen=foreseen)
+        seen = replace(self, foreseen=foreseen)
+        # Working these out again would wait for the device, and none depends on `foreseen`.
+        vars(seen).update(
+            {name: getattr(self, name) for name in ("sizes", "votes", "has_copies", "certain_at", "_verdicts")}
+        )
+        return (self.total(log_p) / self.sizes[:, None]).log_softmax(1), seen
 
     @cached_property
     def _verdicts(self) -> Tensor:
@@ -119,7 +135,7 @@ class Annotations:
     @property
     def agreeing(self) -> Tensor:
         """[A]: how many of its item's annotations give the same label, itself among them."""
-        return self._verdicts.bincount()[self._verdicts]
+        return tally(self._verdicts, len(self.items))[self._verdicts]
 
     def shares(self, copying: float) -> Tensor:
         """[A]: how much of an independent opinion each is."""

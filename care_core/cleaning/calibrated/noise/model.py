@@ -67,14 +67,15 @@ class Noise:
         self, right: Tensor, toward: Tensor, outward: Tensor, annotations: Annotations, habits: Habits | None
     ) -> Tensor:
         """[A, ...]: the same, from the odds, and from the classes for which the label would be `right`."""
-        each, certain = (toward + right).div_(1 + outward), annotations.certain
+        each = (toward + right).div_(1 + outward)
         if habits:
             each = torch.addcmul(habits.own, habits.usual, each)
-        if annotations.copied.any():
+        if annotations.has_copies:
             column = -1, *[1] * (each.ndim - 1)
             each *= 1 - self.unrelated * annotations.copied.view(column)
             each += self.chance_if_unrelated(annotations).view(column)
-        each[certain] = (1 - SLIP) * right[certain] + SLIP / len(self.pattern)
+        if len(certain := annotations.certain_at):
+            each[certain] = (1 - SLIP) * right[certain] + SLIP / len(self.pattern)
         return each
 
     def chance_if_unrelated(self, annotations: Annotations) -> Tensor:

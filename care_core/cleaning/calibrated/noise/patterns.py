@@ -12,7 +12,7 @@ from torch import Tensor
 from care_core.cleaning import constants
 from care_core.cleaning.calibrated.noise.annotations import Annotations
 from care_core.cleaning.calibrated.noise.model import MOST_PULL, Noise
-from care_core.tensors.matrices import add_rows
+from care_core.tensors.matrices import add_rows, tally
 
 Pattern = Callable[[Tensor, Annotations, Tensor], Callable[[float], Noise]]
 
@@ -81,7 +81,7 @@ def _mistakes(annotations: Annotations, beliefs: Tensor) -> Tensor:
 
 
 def _popularity(annotations: Annotations, classes: int) -> Tensor:
-    return (annotations.labels.bincount(minlength=classes) + 1) / (len(annotations.labels) + classes)
+    return (tally(annotations.labels, classes) + 1) / (len(annotations.labels) + classes)
 
 
 def _prior_strength(seen: Tensor, expected: Tensor, share: Tensor) -> Tensor:
@@ -89,12 +89,15 @@ def _prior_strength(seen: Tensor, expected: Tensor, share: Tensor) -> Tensor:
 
     It comes out large where the counts differ from what is expected by chance alone.
     """
-    count, mean, part = (values[seen > NEGLIGIBLE].cpu().double() for values in (seen, expected, share))
-    per_share = expected / share
+    cells, per_share = (seen > NEGLIGIBLE).nonzero(as_tuple=True), expected / share
+    of_all = torch.stack([(share * (per_share / strength).log1p()).sum() for strength in STRENGTHS])
+    fetched = torch.cat([of_all, seen[cells], expected[cells], share[cells]]).cpu().double()  # One wait for the device.
+    count, mean, part = fetched[len(STRENGTHS) :].view(3, len(cells[0]))
+    costs: dict[float, float] = dict(zip(STRENGTHS, fetched[: len(STRENGTHS)].tolist(), strict=True))
 
     def evidence(strength: float) -> float:
         shape = strength * part
         of_mistakes = (count + shape).lgamma() - shape.lgamma() - count * (mean + shape).log()
-        return float(of_mistakes.sum()) - strength * float((share * (per_share / strength).log1p()).sum())
+        return float(of_mistakes.sum()) - strength * costs[strength]
 
     return share.mul(max(reversed(STRENGTHS), key=evidence))

@@ -12,7 +12,7 @@ COPY . .
 RUN uv build --wheel --out-dir /wheel
 
 FROM tools AS api-packages
-ARG WORKER_ONLY="torch torchvision open-clip-torch timm onnx onnxscript faiss-cpu"
+ARG WORKER_ONLY="torch torchvision open-clip-torch timm onnx onnxscript huggingface-hub"
 RUN printf '%s\n' $WORKER_ONLY > worker-only.txt \
     && uv pip install --requirements pyproject.toml --constraints requirements.lock --excludes worker-only.txt
 RUN --mount=from=wheel,source=/wheel,target=/wheel uv pip install --no-deps /wheel/*.whl

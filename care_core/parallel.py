@@ -1,7 +1,7 @@
 """Threads for work that releases the GIL: decoding, hashing and inference."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 MAX_THREADS = 32
@@ -13,7 +13,7 @@ def cores() -> int:
 
 def ordered_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 0
-) -> Iterator[Result]:
+) -> Generator[Result]:
     """Reads only a little ahead, so that memory stays flat."""
     with ThreadPoolExecutor(threads := cores()) as pool:
         yield from pool.map(function, items, buffersize=max(ahead, 2 * threads))

@@ -2,9 +2,11 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from itertools import batched
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,17 +15,18 @@ from care_core.datasets.images import pixel_statistics
 from care_core.datasets.images.decoding import DECODER_VERSION
 from care_core.datasets.images.picture import Picture
 from care_core.datasets.images.rasters import Bands
-from care_core.encoders.base import Encoder, Vectors
+from care_core.encoders.base import BATCH_SIZES, Encoder, Vectors
 from care_core.encoders.devices import Compute, one_thread_each
 from care_core.encoders.loading import load_encoder
 from care_core.parallel import ordered_map
 from care_core.service.db.database import Database
 from care_core.service.storage import features
+from worker import decoders
 
 Progress = Callable[[int, int], None]  # Items done so far, and how many the cache lacked.
 Read = Callable[[int], Picture | str]  # The image or the prompt at a position. Called from several threads.
 
-SAVE_SECONDS = 1
+SAVE_SECONDS, SAVE_ITEMS = 1, 2000  # No further batch is started during a save, so none may be long.
 
 
 def _quietly(_made: int, _missing: int) -> None:
@@ -37,45 +40,81 @@ class Maker:
     key: bytes
     batch_size: int
     prepare: Callable[[Any], Any]
-    finish: Callable[[list[Any]], Vectors]
+    finish: Callable[[Any], Vectors]  # From a list of what `prepare` gives, or from those arrays stacked.
+    on_gpu: bool = False  # Then every maker's `prepare` may run in another process.
 
     def missing(self, cache: Database, digests: Sequence[bytes]) -> set[bytes]:
         return set(digests).difference(features.known(cache, self.key, digests))
 
 
-def fill(
-    cache: Database, makers: Sequence[Maker], digests: Sequence[bytes], read: Read, progress: Progress = _quietly
-) -> None:
-    """Makes the vectors that the cache lacks, reading and decoding each item once for all the makers."""
-    lacking = [maker.missing(cache, digests) for maker in makers]
-    wanted = set().union(*lacking)
-    todo = list({digest: position for position, digest in enumerate(digests) if digest in wanted}.items())
-    size = min(maker.batch_size for maker in makers)
+class Batch(NamedTuple):
+    positions: list[int]
+    read: Read
+    digests: list[list[bytes | None]]  # For each position and maker, or None where the cache has that vector.
+    mark: int  # Told once the batch is in the cache.
 
-    def make(start: int) -> list[dict[bytes, bytes]]:
-        prepared: list[dict[bytes, Any]] = [{} for _ in makers]
-        for digest, position in todo[start : start + size]:
-            item = read(position)
-            for maker, lack, own in zip(makers, lacking, prepared, strict=True):
-                if digest in lack:
-                    own[digest] = maker.prepare(item)
-        return [
-            dict(zip(own, map(np.ndarray.tobytes, maker.finish(list(own.values()))), strict=True)) if own else {}
-            for maker, own in zip(makers, prepared, strict=True)
+
+def plan(cache: Database, makers: Sequence[Maker], digests: Sequence[bytes], read: Read) -> list[Batch]:
+    """The batches that the cache lacks, each marked with the number of items up to its end."""
+    lacking = [maker.missing(cache, digests) for maker in makers]
+    wanted, size = set().union(*lacking), min(maker.batch_size for maker in makers)
+    todo = {digest: position for position, digest in enumerate(digests) if digest in wanted}
+    return [
+        Batch(
+            [todo[digest] for digest in part],
+            read,
+            [[digest if digest in lack else None for lack in lacking] for digest in part],
+            number * size + len(part),
+        )
+        for number, part in enumerate(batched(todo, size, strict=False))
+    ]
+
+
+def make(cache: Database, makers: Sequence[Maker], batches: Iterable[Batch]) -> Generator[int]:
+    """Makes the vectors, reading and decoding each item once for all the makers. At each save, yields the last mark."""
+    steps = [maker.prepare for maker in makers]
+    apart = any(maker.on_gpu for maker in makers) and decoders.can_start()
+    processes = decoders.Decoders(steps, min(maker.batch_size for maker in makers))
+
+    def make_one(batch: Batch) -> tuple[list[dict[bytes, bytes]], int]:
+        items = zip(map(batch.read, batch.positions), (list(map(bool, own)) for own in batch.digests), strict=True)
+        prepared: Sequence[Any] = processes.prepare(items) if apart else decoders.prepare(steps, items)
+        made = [
+            dict(
+                zip(filter(None, digests), map(np.ndarray.tobytes, maker.finish(own) if len(own) else []), strict=True)
+            )
+            for maker, own, digests in zip(makers, prepared, zip(*batch.digests, strict=True), strict=True)
         ]
+        return made, batch.mark
+
+    def save() -> None:
+        for maker, own in zip(makers, fresh, strict=True):
+            features.save(cache, maker.key, own)
+            own.clear()
 
     fresh: list[dict[bytes, bytes]] = [{} for _ in makers]
     saved_at = time.monotonic()
-    with one_thread_each():
-        for number, made in enumerate(ordered_map(make, range(0, len(todo), size)), start=1):
+    with closing(processes), one_thread_each(), closing(ordered_map(make_one, batches)) as results:
+        for made, mark in results:
             for own, more in zip(fresh, made, strict=True):
                 own |= more
-            if number * size >= len(todo) or time.monotonic() - saved_at > SAVE_SECONDS:
-                for maker, own in zip(makers, fresh, strict=True):
-                    features.save(cache, maker.key, own)
-                    own.clear()
+            if max(map(len, fresh)) >= SAVE_ITEMS or time.monotonic() - saved_at > SAVE_SECONDS:
+                save()
                 saved_at = time.monotonic()
-                progress(min(number * size, len(todo)), len(todo))
+                yield mark
+    if any(fresh):
+        save()
+        yield mark
+
+
+def fill(
+    cache: Database, makers: Sequence[Maker], digests: Sequence[bytes], read: Read, progress: Progress = _quietly
+) -> None:
+    """Makes the vectors that the cache lacks."""
+    batches = plan(cache, makers, digests, read)
+    with closing(make(cache, makers, batches)) as marks:
+        for mark in marks:
+            progress(mark, batches[-1].mark)
 
 
 def vectors(cache: Database, maker: Maker, digests: Sequence[bytes], read: Read) -> Vectors:
@@ -106,15 +145,15 @@ def _decoded(bands: Bands) -> str:
 
 
 def image_maker(encoder: Encoder, bands: Bands = ()) -> Maker:
-    key, preprocessing = _key(encoder.fingerprint, f"image {_decoded(bands)}"), encoder.preprocessing
-    return Maker(
-        key, encoder.batch_size, lambda item: preprocessing.resize(item.at(preprocessing.size)), encoder.embed_images
-    )
+    key, resizing = _key(encoder.fingerprint, f"image {_decoded(bands)}"), encoder.preprocessing.resizing
+    if encoder.compute.device.type == "cpu":
+        return Maker(key, encoder.batch_size, resizing.of_picture, encoder.embed_images)
+    return Maker(key, encoder.batch_size, resizing.canvas, encoder.embed_canvases, on_gpu=True)
 
 
 def statistics_maker(bands: Bands) -> Maker:
     key = _key(b"", f"looks {pixel_statistics.VERSION} {_decoded(bands)}")
-    return Maker(key, 128, pixel_statistics.measure, np.stack)
+    return Maker(key, max(BATCH_SIZES.values()), pixel_statistics.measure, np.asarray)
 
 
 def load_for_embedding(names: Sequence[str], compute: Compute, bands: Bands) -> tuple[list[Encoder], list[Maker]]:

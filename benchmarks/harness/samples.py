@@ -55,17 +55,17 @@ def true_colour(file):
     return Path(file).name.split("-")[0]
 
 
-def timm_folder(folder, architecture, seed=0):
+def timm_folder(folder, architecture, seed=0, **options):
     """Saves an untrained timm model, and returns its name as an encoder."""
     import timm
     import torch
     from safetensors.torch import save_file
 
     torch.manual_seed(seed)
-    model = timm.create_model(architecture)
+    model = timm.create_model(architecture, **options)
     save_file(model.state_dict(), folder / "model.safetensors")
     (folder / "config.json").write_text(
-        json.dumps({"architecture": architecture, "pretrained_cfg": model.pretrained_cfg})
+        json.dumps({"architecture": architecture.partition(".")[0], "pretrained_cfg": model.pretrained_cfg})
     )
     return f"timm:dir={folder}"
 

@@ -1,5 +1,6 @@
 """`care_core.relabel`: cleaning for users who bring their own features or predictions."""
 
+import os
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -26,7 +27,8 @@ from care_core.arrays.votes import cast_in, majority
 from care_core.audit.base import Finding
 from care_core.cleaning.building import Votes, build_problem
 from care_core.cleaning.problem import UNLABELLED
-from care_core.encoders.devices import choose
+from care_core.encoders.devices import choose, turn
+from care_core.encoders.devices.memory import must_fit
 from care_core.errors import InputError, some
 from care_core.models.training.setup import Setup
 from care_core.schemas.config import JobConfig
@@ -54,9 +56,7 @@ class Relabelled:
     @cached_property
     def probabilities(self) -> NDArray[np.float32]:
         """[N, C], made on first use."""
-        chances = self._probabilities
-        rows = torch.arange(len(self.labels), device=chances.values.device)
-        return filled(lambda part: chances.dense(part).cpu(), rows, len(self.classes)).numpy()
+        return filled(self._probabilities.dense, torch.arange(len(self.labels)), len(self.classes)).numpy()
 
 
 def relabel(
@@ -73,6 +73,7 @@ def relabel(
     answers: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     protected_classes: Collection[Hashable] = (),
+    device: str | None = None,
     **options: Any,
 ) -> Relabelled:
     """Cleans the labels of N items in C classes.
@@ -92,6 +93,7 @@ def relabel(
             noise, so the sample must not be chosen by how the items look.
         groups: [N] ids. Items with the same id do not vouch for each other; None is no group.
         protected_classes: classes whose items keep their labels.
+        device: "auto", "cpu", "cuda", "cuda:N" or "mps". By default, CARE_DEVICE, or else "auto".
         options: job options, such as `method`, `seed`, `min_confidence` and `suggest_only`.
     """
     cast = cast_in(labels, annotators, classes) if _is_table(labels) else None
@@ -117,21 +119,24 @@ def relabel(
     if answers is not None:
         columns |= answer_columns(columns, given, as_column("answers", answers, len(given)), numbers)
     views = as_views(features, text_features, len(values), len(names))
-    problem = build_problem(
-        [str(name) for name in names],
-        views,
-        as_predictions(predictions, len(values), len(names)),
-        choose(),
-        as_matrices("class_vectors", class_vectors, len(names)).get("class_vectors"),
-        digests_of(views) if views else None,
-        votes,
-        **{"given": given} | columns,
-    )
-    if not problem.views and not problem.predictions:
-        raise InputError("Pass `features`, `predictions` or both.")
-    if int(problem.count(problem.given).count_nonzero()) < 2:
-        raise InputError("Cleaning needs at least two classes with training items.")
-    cleaned = run_stages(problem, Setup(config), adapter=False)
+    compute = choose(device or os.environ.get("CARE_DEVICE") or "auto")
+    with turn(compute.device), must_fit("Cleaning this dataset"):
+        problem = build_problem(
+            [str(name) for name in names],
+            views,
+            as_predictions(predictions, len(values), len(names)),
+            compute,
+            as_matrices("class_vectors", class_vectors, len(names)).get("class_vectors"),
+            digests_of(views) if views else None,
+            votes,
+            **{"given": given} | columns,
+        )
+        if not problem.views and not problem.predictions:
+            raise InputError("Pass `features`, `predictions` or both.")
+        if int(problem.count(problem.given).count_nonzero()) < 2:
+            raise InputError("Cleaning needs at least two classes with training items.")
+        cleaned = run_stages(problem, Setup(config), adapter=False)
+        chances = cleaned.probabilities.cpu()  # So that a result holds none of the device's memory.
     returned = [value if new == UNLABELLED else names[new] for value, new in zip(values, cleaned.labels, strict=True)]
     return Relabelled(
         np.array(returned, dtype=object if UNLABELLED in cleaned.labels else None),
@@ -143,7 +148,7 @@ def relabel(
         cleaned.report,
         cleaned.findings,
         cleaned.priority,
-        cleaned.probabilities,
+        chances,
     )
 
 

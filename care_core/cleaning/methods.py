@@ -11,6 +11,7 @@ from care_core.cleaning.care import Care
 from care_core.cleaning.copies.sets import Copies, as_items, find_copies, merged
 from care_core.cleaning.ibc import Ibc
 from care_core.cleaning.problem import Problem
+from care_core.encoders.devices.memory import must_fit
 from care_core.models.training.model import Model
 from care_core.models.training.setup import Setup, ignore
 from care_core.schemas.methods import MethodName
@@ -28,6 +29,7 @@ class Cleaned:
 
 
 @torch.no_grad()
+@must_fit("Cleaning this dataset")
 def clean(problem: Problem, setup: Setup, on_round: OnRound = ignore) -> Cleaned:
     """`on_round` is told of the given labels too."""
     history: list[Tensor] = []

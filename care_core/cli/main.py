@@ -1,7 +1,7 @@
 """The command's arguments."""
 
 import argparse
-import os
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ FORMATS: dict[str, Any] = {
     "help": "Of %(choices)s.",
 }
 FOLDERS = {
-    **dict.fromkeys(("serve", "worker", "keys", "cache", "migrate", "doctor"), "service"),
+    **dict.fromkeys(("serve", "worker", "keys", "cache", "migrate", "doctor", "fetch-weights"), "service"),
     **dict.fromkeys(("clean", "demo", "export"), "cleaning"),
     **dict.fromkeys(("inspect", "corrupt"), "datasets"),
     **dict.fromkeys(("predict", "onnx"), "models"),
@@ -68,6 +68,9 @@ def build_parser() -> argparse.ArgumentParser:
     command("migrate", "Create or upgrade the tables of the store that the CARE_ settings name.")
     doctor = command("doctor", "Check the store, queue, blobs, workers and device that the CARE_ settings name.")
     doctor.add_argument("--worker", action="store_true", help="Check only that this machine's worker is alive.")
+
+    fetch = command("fetch-weights", "Download encoders' weights into HF_HOME, so that jobs need no network.")
+    fetch.add_argument("encoders", nargs="*", metavar="ENCODER", help="(default: those of every preset)")
 
     inspect = command("inspect", "Show what CARE finds in a dataset, without cleaning it.")
     inspect.add_argument("paths", type=Path, nargs="+", metavar="PATH", help=DATASET)
@@ -135,11 +138,14 @@ def _hang_up(number: int, _frame: object) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(arguments)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Stop in the same orderly way as on Ctrl-C.
-    if "out" in args and os.name == "posix" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
+    if sys.platform == "win32":
+        if isinstance(sys.stdout, io.TextIOWrapper):  # In a pipe it has the system's code page, which lacks most names.
+            sys.stdout.reconfigure(encoding="utf-8")
+    elif "out" in args and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
         signal.signal(signal.SIGHUP, _hang_up)
     lift_pillows_limit()
     try:
-        import_module(f"care_core.cli.{FOLDERS[args.command]}.{args.command}").run(args)
+        import_module(f"care_core.cli.{FOLDERS[args.command]}.{args.command.replace('-', '_')}").run(args)
     except (CareError, OSError) as error:
         print(f"care: {error}", file=sys.stderr)
         return 3 if isinstance(error, CheckFailedError) else 1

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,10 +14,17 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor, nn
 
-from care_core.encoders.devices import Compute
+from care_core.encoders.devices import Compute, send, turn
+from care_core.encoders.devices.enlarging import enlarge
+from care_core.encoders.devices.memory import must_fit, shrinking
+from care_core.encoders.devices.replicas import Replicas
 from care_core.encoders.kernels import QuickLinears
+from care_core.encoders.resizing import Resizing
 
 Vectors = NDArray[np.float16]
+
+BATCH_SIZES = {"cpu": 16, "cuda": 256}  # Starting a pass takes longer than a fast card needs for a smaller batch.
+OTHER_BATCH_SIZE = 64
 
 
 @dataclass(frozen=True)
@@ -27,18 +34,23 @@ class Preprocessing:
     std: tuple[float, ...]
     interpolation: str
     squash: bool = True  # Resize the whole image to a square. Otherwise crop the centre, as older adapters say.
+    crop: float = 1  # The central share of each side that is kept, as timm's `crop_pct`.
+
+    def __post_init__(self) -> None:
+        if not 0 < self.crop <= 1:
+            raise ValueError("preprocessing needs a crop above 0, and of at most 1")
+
+    @property
+    def resizing(self) -> Resizing:
+        return Resizing(self.size, self.interpolation, self.squash, self.crop)
 
     def resize(self, image: Image.Image) -> NDArray[np.uint8]:
         """[size, size, 3]"""
-        width, height = image.size
-        side = min(width, height)
-        left, top = (width - side) / 2, (height - side) / 2
-        box = None if self.squash else (left, top, left + side, top + side)
-        return np.asarray(image.resize((self.size, self.size), Image.Resampling[self.interpolation.upper()], box))
+        return self.resizing.of_image(image)
 
     def normalise(self, pixels: Tensor) -> Tensor:
         """[B, size, size, 3] bytes to [B, 3, size, size] floats."""
-        mean, std = (255 * torch.tensor(values, device=pixels.device) for values in (self.mean, self.std))
+        mean, std = (send(255 * torch.tensor(values), pixels.device) for values in (self.mean, self.std))
         return ((pixels - mean) / std).permute(0, 3, 1, 2)
 
 
@@ -66,19 +78,23 @@ class Encoder:
         self.name = name
         self.visual, self.preprocessing, self.text = towers.visual, towers.preprocessing, towers.text
         self.compute = compute
-        self._model = towers.model.eval().requires_grad_(False).to(compute.device, compute.dtype)
-        on_cpu = compute.device.type == "cpu"
-        self.batch_size = 16 if on_cpu else 128
-        self._kernels = QuickLinears(self.visual) if on_cpu else nullcontext()
-        self._turn = nullcontext() if on_cpu else threading.Lock()
+        with turn(compute.device), must_fit(f"The encoder {name}"):
+            self._model = towers.model.eval().requires_grad_(False).to(compute.device, compute.dtype)
+        self.batch_size = BATCH_SIZES.get(compute.device.type, OTHER_BATCH_SIZE)
+        self.pass_size = self.batch_size  # Halved whenever the device's memory runs out.
+        self._kernels = QuickLinears(self.visual) if compute.device.type == "cpu" else nullcontext()
+        self._replicas = Replicas(self.visual, compute)
 
     @cached_property
     def fingerprint(self) -> bytes:
         """A hash of all that decides a feature: weights, architecture, preprocessing, device and precision."""
-        digest = hashlib.sha256(json.dumps([asdict(self.preprocessing), str(self.compute)]).encode())
+        steps = asdict(self.preprocessing)
+        if self.preprocessing.crop == 1:  # So the features that were cached before there was a crop are still found.
+            del steps["crop"]
+        digest = hashlib.sha256(json.dumps([steps, str(self.compute)]).encode())
         digest.update(" ".join(type(module).__name__ for module in self._model.modules()).encode())
         for weights in self._model.state_dict().values():
-            digest.update(weights.cpu().reshape(-1).view(torch.uint8).numpy().data)
+            digest.update(self._on_cpu(weights).reshape(-1).view(torch.uint8).numpy().data)
         return digest.digest()
 
     @cached_property
@@ -87,29 +103,66 @@ class Encoder:
 
         Position tables are left out: they are interpolated on loading, which rounds differently between machines.
         """
-        kept = (weights for name, weights in self.visual.named_parameters() if "pos" not in name)
-        total = sum(int(weights.bfloat16().cpu().view(torch.uint16).numpy().sum(dtype=np.uint64)) for weights in kept)
+        kept = (self._on_cpu(weights) for name, weights in self.visual.named_parameters() if "pos" not in name)
+        total = sum(int(weights.bfloat16().view(torch.uint16).numpy().sum(dtype=np.uint64)) for weights in kept)
         return f"{total:x}"
+
+    def _on_cpu(self, weights: Tensor) -> Tensor:
+        with turn(self.compute.device):
+            return weights.cpu()
 
     def see(self, pixels: Tensor) -> Tensor:
         """[B, size, size, 3] bytes to features [B, D] of any length."""
-        features: Tensor = self.visual(self.preprocessing.normalise(pixels).to(self.compute.dtype))
+        with turn(pixels.device):
+            return self._see(self.visual, pixels)
+
+    def _see(self, visual: nn.Module, pixels: Tensor) -> Tensor:
+        features: Tensor = visual(self.preprocessing.normalise(pixels).to(self.compute.dtype))
         return features
 
-    def embed_images(self, resized: Sequence[NDArray[np.uint8]]) -> Vectors:
+    def embed_images(self, resized: Sequence[NDArray[np.uint8]] | NDArray[np.uint8]) -> Vectors:
         """[B, D], for at most `batch_size` results of `preprocessing.resize`."""
-        return self._embed(self.see, torch.from_numpy(np.stack(resized)))
+        return self._embed_pixels(np.asarray(resized), lambda pixels: pixels)
+
+    def embed_canvases(self, canvases: Sequence[NDArray[np.uint8]] | NDArray[np.uint8]) -> Vectors:
+        """The same, for results of `preprocessing.resizing.canvas`."""
+        stacked = np.asarray(canvases)
+        if not stacked[:, -1, 0].any():
+            return self.embed_images(stacked[:, :-1])
+        return self._embed_pixels(stacked, partial(enlarge, self.preprocessing.resizing))
+
+    def _embed_pixels(self, rows: NDArray[np.uint8], first: Callable[[Tensor], Tensor]) -> Vectors:
+        batch = self._padded(rows, torch.uint8)
+        with self._replicas.free() as (visual, device):
+            return self._embed(lambda part: self._see(visual, first(part)), device, batch, len(rows))
 
     def embed_texts(self, prompts: Sequence[str]) -> Vectors:
         """[B, D], for at most `batch_size` prompts."""
         assert self.text is not None
-        with self._turn:
+        with turn(self.compute.device):
             tokens = self.text.tokenize(list(prompts))
-        return self._embed(self.text.encode, tokens)
+        batch = self._padded(tokens.numpy(), tokens.dtype)
+        return self._embed(self.text.encode, self.compute.device, batch, len(prompts))
 
-    def _embed(self, tower: Callable[[Tensor], Tensor], batch: Tensor) -> Vectors:
-        # Kernels round differently at other batch sizes. With one size, a resumed run equals an unbroken one.
-        padded = batch[torch.arange(self.batch_size) % len(batch)]
-        with self._turn, torch.inference_mode(), self._kernels:
-            vectors = tower(padded.to(self.compute.device))[: len(batch)].float()
-            return nn.functional.normalize(vectors, dim=1).half().cpu().numpy()
+    def _padded(self, rows: NDArray[Any], dtype: torch.dtype) -> Tensor:
+        """Kernels round differently at other batch sizes. With one size, a resumed run equals an unbroken one."""
+        batch = torch.empty(
+            self.batch_size, *rows.shape[1:], dtype=dtype, pin_memory=self.compute.device.type == "cuda"
+        )
+        cells = batch.numpy()
+        cells[: len(rows)], cells[len(rows) :] = rows, rows[0]
+        return batch
+
+    def _embed(self, tower: Callable[[Tensor], Tensor], device: torch.device, batch: Tensor, count: int) -> Vectors:
+        queues = device.type == "cuda"
+
+        def in_passes(size: int) -> Tensor:
+            vectors = torch.cat([tower(send(batch[start : start + size], device)) for start in range(0, count, size)])
+            return nn.functional.normalize(vectors[:count].float(), dim=1).half().to("cpu", non_blocking=queues)
+
+        with turn(device), torch.inference_mode(), self._kernels:
+            vectors, self.pass_size = shrinking(in_passes, self.pass_size)
+            done = torch.cuda.current_stream(device).record_event() if queues else None
+        if done:
+            done.synchronize()  # Out of turn, so that the next batch is queued while this one runs.
+        return vectors.numpy().copy()  # Pinned memory is scarce.

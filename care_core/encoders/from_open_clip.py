@@ -1,10 +1,13 @@
 from functools import partial
+from pathlib import PurePath
+from typing import Any
 
 import open_clip
 import torch
 from torch import Tensor, nn
 
 from care_core.encoders.base import Preprocessing, TextTower, Towers
+from care_core.encoders.hub import weights_file
 from care_core.errors import ModelError, some
 from care_core.schemas.encoders import EncoderSpec
 
@@ -12,8 +15,10 @@ TOKEN_STEP = 16
 
 
 def load(spec: EncoderSpec) -> Towers:
-    name, weights = _published(spec.name) if spec.name else (f"local-dir:{spec.folder}", None)
-    model = open_clip.create_model_from_pretrained(name, weights, force_image_size=spec.size, return_transform=False)
+    name, weights, steps = _published(spec.name) if spec.name else (f"local-dir:{spec.folder}", None, None)
+    model = open_clip.create_model(
+        name, weights, force_image_size=spec.size, force_preprocess_cfg=steps, require_pretrained=True
+    )
     _skip_unread_tokens(model.visual)
     config = open_clip.get_model_preprocess_cfg(model)
     size = config["size"]
@@ -59,7 +64,8 @@ def _skip_unread_tokens(visual: nn.Module) -> None:
         visual.transformer.resblocks[-1].mlp.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
 
 
-def _published(full_name: str) -> tuple[str, str]:
+def _published(full_name: str) -> tuple[str, str, dict[str, Any]]:
+    """The architecture, the weights' file or else their tag, and their preprocessing, which a file does not tell."""
     name, weights = full_name.split("/")
     if name not in open_clip.list_models():
         raise ModelError(f"open_clip has no model {name!r}. It has {some(open_clip.list_models(), most=1000)}.")
@@ -69,4 +75,7 @@ def _published(full_name: str) -> tuple[str, str]:
     # With the wrong activation, open_clip only warns, and gives wrong features.
     if config.get("quick_gelu") and not open_clip.get_model_config(name).get("quick_gelu"):
         name += "-quickgelu"
-    return name, weights
+    repository, _, named = config.get("hf_hub", "").rpartition("/")
+    safe = PurePath(named or "open_clip_model").with_suffix(".safetensors").name
+    file = weights_file(repository, safe) if repository else None
+    return name, file or weights, {step: config[step] for step in ("mean", "std", "interpolation") if step in config}

@@ -10,6 +10,10 @@ from care_core.errors import CareError, ModelError
 from care_core.schemas.encoders import EncoderSpec
 
 LOADERS = {"open_clip": from_open_clip.load, "timm": from_timm.load}
+HINT = (
+    " Its first use downloads the weights from huggingface.co: check the connection, or bring them along with "
+    "`care fetch-weights`."
+)
 
 
 def load_encoder(name: str, compute: Compute) -> Encoder:
@@ -20,6 +24,5 @@ def load_encoder(name: str, compute: Compute) -> Encoder:
     except CareError:
         raise
     except Exception as error:  # The libraries and the hub's client raise many types.
-        hint = "" if spec.folder else " Its first use downloads the weights from huggingface.co: check the connection."
-        raise ModelError(f"The encoder {name} cannot be loaded: {error}{hint}") from error
+        raise ModelError(f"The encoder {name} cannot be loaded: {error}{'' if spec.folder else HINT}") from error
     return Encoder(name, towers, compute)

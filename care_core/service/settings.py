@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from care_core.datasets.limits import Limits
 from care_core.errors import InputError
+from care_core.schemas.devices import DEVICE_NAME
 from care_core.schemas.options import explain
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
@@ -38,7 +39,7 @@ class Settings(BaseSettings, Limits):
     max_stored_bytes: PositiveInt = 2**41
     max_queued_jobs: PositiveInt = 100
 
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    device: str = Field("auto", pattern=DEVICE_NAME)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     lease_seconds: PositiveFloat = 30
     max_attempts: PositiveInt = 3

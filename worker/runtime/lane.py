@@ -1,15 +1,12 @@
 """One lane of a worker, as `care serve` and `care worker` start it."""
 
-import os
-import signal
-
 from celery.signals import setup_logging, worker_shutting_down
 from kombu.transport.sqlalchemy import Transport as SqlTransport
 
 from care_core.service import logs
 from care_core.service.queue import routing
 from care_core.service.queue.broker import TASK, Queue
-from care_core.service.queue.processes import when_parent_ends
+from care_core.service.queue.processes import stop_in_order, when_parent_ends
 from care_core.service.settings import Settings
 from care_core.service.storage.store import Store
 from worker.runtime.tasks import Tasks
@@ -28,7 +25,7 @@ def main(lane: str, device: str) -> None:
 
     setup_logging.connect(lambda **_: None, weak=False)  # Otherwise Celery sets up logs of its own.
     worker_shutting_down.connect(lambda **_: tasks.stopping.set(), weak=False)
-    when_parent_ends(lambda: os.kill(os.getpid(), signal.SIGTERM))
+    when_parent_ends(stop_in_order)
     logs.configure(store.settings, lane=lane)
     tasks.start_chores()
     # One thread, with each attempt in a process of its own: prefork's children can use neither CUDA nor processes.

@@ -4,14 +4,18 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
+from care_core.errors import ModelError
 from care_core.service import logs
 from care_core.service.datasets import uploads
 from care_core.service.db.tables import KINDS, new_id
 from care_core.service.jobs import webhooks
 from care_core.service.queue import routing, runner, work, workers
 from care_core.service.queue.broker import Queue
+from care_core.service.queue.gpus import has_gpu
 from care_core.service.queue.launcher import Launcher
+from care_core.service.queue.processes import stop_in_order
 from care_core.service.storage.store import Store
 from care_core.service.storage.trash import empty_trash
 
@@ -30,10 +34,20 @@ class Tasks:
         self._busy, done = True, None
         with logs.survived(log, f"The {kind}'s attempt was cut short", **{f"{kind}_id": work_id}):
             done = runner.attempt(self._store, self._launcher, KINDS[kind], work_id, lambda: not self.stopping.is_set())
+        if self._gpu and done and done.status == "failed" and kind != "dataset":
+            self._end_without_gpu()
         self._busy = False
         if done and not self.stopping.is_set():
             # The jobs that waited for this dataset, a retry, and work that was overtaken because its message is lost.
             self._queue.dispatch(self._queues, older_than=done.created_at)
+
+    def _end_without_gpu(self) -> None:
+        """A GPU can be lost while the worker runs. The lane then ends, and takes no more work that would fail."""
+        with suppress(ModelError):
+            if has_gpu(self._store.settings):
+                return
+        self.stopping.set()
+        stop_in_order()
 
     def start_chores(self) -> None:
         """Each has a thread, so that a slow queue or blob store holds up no other."""

@@ -9,6 +9,7 @@ from torch import Tensor
 from care_core.cleaning import constants
 from care_core.cleaning.calibrated.noise.annotations import Annotations
 from care_core.cleaning.calibrated.noise.model import Noise
+from care_core.encoders.devices import send
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Hypothesis:
         chances = self.noise.chances(log_p, annotations)
         joint = annotations.log_likelihood(chances, self.noise.copying).add_(log_p, alpha=self.sharpness)
         posterior = annotations.each(joint.softmax(1))
-        if not annotations.copied.any():
+        if not annotations.has_copies:
             return posterior
         unrelated = posterior * self.noise.chance_if_unrelated(annotations)[:, None] / chances.clamp(min=1e-20)
         own = annotations.labels.clamp(min=0)[:, None]
@@ -48,16 +49,18 @@ def pooled(weights: Tensor, scores: Tensor) -> Tensor:
 
 def fit_weights(weights: Tensor, joint: Callable[[Tensor], Tensor]) -> Tensor:
     """The likeliest weights [E]. For any, `joint` gives the log probability of each class with the labels [I, C]."""
-    roots = weights.clamp(min=0.01).sqrt().requires_grad_()  # Squared, they cannot go below 0.
+    # Squared, they cannot go below 0. They stay on the CPU, where the optimiser's many small decisions cost no wait.
+    roots = weights.clamp(min=0.01).sqrt().cpu().requires_grad_()
     optimiser = torch.optim.LBFGS([roots], max_iter=10, line_search_fn="strong_wolfe", tolerance_change=1e-5)
 
     def objective() -> Tensor:
-        optimiser.zero_grad()
-        log_prior = (roots.square() / constants.WEIGHT_SPREAD).square().sum() / -2
-        table = joint(roots.square())
+        tried = send(roots.detach(), weights.device).requires_grad_()
+        log_prior = (tried.square() / constants.WEIGHT_SPREAD).square().sum() / -2
+        table = joint(tried.square())
         loss = -(table.logsumexp(1).sum() + log_prior) / len(table)
-        loss.backward()
-        return loss.detach()
+        fetched = torch.cat([loss.detach()[None], *torch.autograd.grad(loss, tried)]).cpu()
+        roots.grad = fetched[1:]
+        return fetched[0]
 
     optimiser.step(objective)
-    return roots.detach().square()
+    return send(roots.detach().square(), weights.device)

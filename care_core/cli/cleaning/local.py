@@ -1,5 +1,6 @@
 """Cleaning with nothing running: the workers' pipeline, on a store that lasts for one command."""
 
+from contextlib import closing
 from pathlib import Path
 
 from care_core.cli.cleaning.order import Order
@@ -18,8 +19,7 @@ from care_core.service.storage.store import Store, find
 
 
 def clean_locally(order: Order) -> list[Path]:
-    with scratch_folder(order.out.resolve()) as folder:
-        store = scratch.store_in(folder)
+    with scratch_folder(order.out.resolve()) as folder, closing(scratch.store_in(folder)) as store:
         launcher = Launcher(store.settings)
         launcher.warm_up()  # While the dataset is read.
         dataset_id = scratch.add_dataset(store, order.paths, order.table, order.options)

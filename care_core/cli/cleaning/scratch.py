@@ -16,7 +16,9 @@ PREFIX, LOCK = ".care-", "in-use.lock"
 def scratch_folder(out: Path) -> Iterator[Path]:
     """First removes those that a killed command left. A folder has its lock before it has its database."""
     for database in list(out.glob(f"{PREFIX}{'[a-z0-9_]' * 8}/{DATABASE}")):
-        with suppress(OSError), locked(database.with_name(LOCK), wait=False):
+        with suppress(OSError):
+            with locked(database.with_name(LOCK), wait=False):
+                pass  # Windows removes no file that is open.
             shutil.rmtree(database.parent)
     with tempfile.TemporaryDirectory(prefix=PREFIX, dir=out) as folder, locked(Path(folder, LOCK)):
         yield Path(folder)

@@ -27,16 +27,16 @@ def run(args: argparse.Namespace) -> None:
     output = Output(args.overwrite, (args.path, args.labels))
     output.check(archive, truth_file)
     args.out.mkdir(parents=True, exist_ok=True)
-    limits = Settings.load()
-    with opened(args.path, args.out, limits, read_options(args), args.labels) as (contents, read):
-        contents.check(limits)
+    settings = Settings.load()
+    with opened(args.path, args.out, settings, read_options(args), args.labels) as (contents, read):
+        contents.check(settings)
         taught = [image for image in contents.images if image.split == "train" and image.label]
         if not taught:
             raise InputError("The dataset has no labels to make wrong.")
         names, labels = np.unique([str(image.label) for image in taught], return_inverse=True)
         random = np.random.default_rng(args.seed)
         kept = long_tail(labels, args.imbalance, random)
-        pairs = _look_alikes(taught, labels, read) if args.noise == "pair-flip" else []
+        pairs = _look_alikes(taught, labels, read, settings) if args.noise == "pair-flip" else []
         noisy = add_noise(labels[kept], args.noise, args.rate, random, pairs)
         copies = [(taught[row], str(names[label])) for row, label in zip(kept, noisy, strict=True)]
         copies += [(image, image.label) for image in contents.images if image.split != "train" and image.label]
@@ -61,11 +61,11 @@ def run(args: argparse.Namespace) -> None:
     )
 
 
-def _look_alikes(images: Sequence[Entry], labels: Labels, read: ReadImage) -> list[int]:
-    from care_core.encoders.look_alikes import (
-        SAMPLES,
-        look_alikes,  # This alone needs torch.
-    )
+def _look_alikes(images: Sequence[Entry], labels: Labels, read: ReadImage, settings: Settings) -> list[int]:
+    """This alone needs torch."""
+    from care_core.encoders.devices import choose
+    from care_core.encoders.look_alikes import SAMPLES, look_alikes
 
     members = (np.flatnonzero(labels == label)[:SAMPLES].tolist() for label in np.unique(labels))
-    return look_alikes([decode(read(images[row]), 224) for row in rows] for rows in members)
+    samples = ([decode(read(images[row]), 224) for row in rows] for rows in members)
+    return look_alikes(samples, choose(settings.device, settings.precision))

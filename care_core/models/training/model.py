@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from care_core.encoders.base import Preprocessing
+from care_core.encoders.devices.memory import shrinking
 from care_core.encoders.kernels import quick_linear
 from care_core.models.description import Description
 from care_core.tensors.matrices import filled
@@ -50,7 +51,10 @@ class Model(nn.Module):
         """[R, D]"""
         if not len(rows):
             return self.classifier.new_zeros(0, self.classifier.shape[2])
-        return torch.cat([self.trunk(inputs) for inputs in self.trunk.inputs(rows.split(self.trunk.micro_batch), None)])
+        return torch.cat([self._pass(inputs) for inputs in self.trunk.inputs(rows.split(self.trunk.micro_batch), None)])
+
+    def _pass(self, inputs: Tensor) -> Tensor:
+        return shrinking(lambda size: torch.cat([self.trunk(part) for part in inputs.split(size)]), len(inputs))[0]
 
     @torch.no_grad()
     def logits(self, rows: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from PIL import Image
 from torch import Tensor
 
 from care_core.encoders.base import Encoder
+from care_core.encoders.devices import send
 from care_core.parallel import ordered_map
 
 MAX_STRETCH = 4 / 3
@@ -35,7 +36,7 @@ class Pixels:
         # Reading a whole batch ahead keeps the threads at work while the device trains.
         loaded = ordered_map(load, torch.cat(list(batches)).tolist(), ahead=len(batches[0]))
         for rows in batches:
-            yield preprocessing.normalise(torch.from_numpy(np.stack(list(islice(loaded, len(rows))))).to(device))
+            yield preprocessing.normalise(send(torch.from_numpy(np.stack(list(islice(loaded, len(rows))))), device))
 
 
 def _crop_and_flip(image: Image.Image, size: int, least_area: float, random: np.random.Generator) -> NDArray[np.uint8]:

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from care_core.encoders.devices.memory import shrinking
 from care_core.errors import InputError
 from care_core.models.training.model import Model
 from care_core.models.training.recipes import recipe_for
@@ -40,7 +41,7 @@ class Trainer:
         def remaining() -> Iterator[int]:
             for epoch in range(done, self._setup.config.epochs):
                 yield epoch
-                if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
+                if not torch.stack([parameter.isfinite().all() for parameter in self.model.parameters()]).all():
                     raise InputError("The training diverged. Lower `learning_rate`.")
                 self._schedule.step()
                 if self._checkpoints is not None:
@@ -76,23 +77,16 @@ class Trainer:
     def step(self, inputs: Tensor, loss: Loss) -> Tensor:
         """One update, in as many passes as memory needs. Returns the batch's logits from before it [B, C]."""
         trunk = self.model.trunk
-        while True:
-            try:
-                logits = self._accumulate(inputs, loss)
-                break
-            except torch.OutOfMemoryError:
-                if trunk.micro_batch == 1:
-                    raise InputError(
-                        "Even one image does not fit in the device's memory. Use a smaller encoder."
-                    ) from None
-                trunk.micro_batch = max(1, min(trunk.micro_batch, len(inputs)) // 2)
+        logits, fitted = shrinking(partial(self._accumulate, inputs, loss), size := min(trunk.micro_batch, len(inputs)))
+        if fitted < size:
+            trunk.micro_batch = fitted
         self._optimiser.step()
         return logits
 
     @torch.enable_grad()
-    def _accumulate(self, inputs: Tensor, loss: Loss) -> Tensor:
+    def _accumulate(self, inputs: Tensor, loss: Loss, size: int) -> Tensor:
         self._optimiser.zero_grad()
-        seen, size = [], self.model.trunk.micro_batch
+        seen = []
         for start in range(0, len(inputs), size):
             part = slice(start, start + size)
             logits = self.model.classify(self.model.trunk(inputs[part]))

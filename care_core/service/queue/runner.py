@@ -6,6 +6,7 @@ A process of its own can be stopped at once, gives its memory back, and can use 
 import contextlib
 import logging
 import signal
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -71,6 +72,6 @@ def _supervise(launcher: Launcher, lease: work.Lease[Work], carry_on: Callable[[
 
 
 def _cause(code: int | None) -> str:
-    if code == -signal.SIGKILL:
+    if sys.platform != "win32" and code == -signal.SIGKILL:
         return "its process was killed, which most often means that the machine ran out of memory"
     return f"its process ended with code {code}; the worker's log has the details"

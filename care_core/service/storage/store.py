@@ -39,7 +39,12 @@ class Store:
             with self.starting() if database.engine.name == "sqlite" else nullcontext():
                 database.migrate()
 
-    def starting(self) -> AbstractContextManager[None]:
+    def close(self) -> None:
+        """Lets go of the databases' files, which Windows cannot remove while they are open."""
+        for database in {self.db, self.feature_db}:
+            database.engine.dispose()
+
+    def starting(self) -> AbstractContextManager[object]:
         """A turn at making tables. SQLite fails, and does not wait, when two processes set up one new file."""
         return locked(self.settings.data_dir / "start.lock")
 

@@ -1,18 +1,16 @@
-"""Which queue gets what. The GPU workers here are only rows: no test runs on a GPU."""
+"""Which queue gets what. The GPU workers here are only rows."""
 
 from datetime import timedelta
 
 import pytest
 from sqlalchemy import select, update
 
-from care_core.cli.service.worker import _has_gpu
 from care_core.schemas.config import JobOptions
 from care_core.service.datasets import datasets
 from care_core.service.db.tables import Assist, Conversion, Dataset, Job, Prediction, Worker, now
 from care_core.service.jobs import jobs
 from care_core.service.queue import routing, shards, work, workers
 from care_core.service.queue.broker import Queue
-from care_core.service.settings import Settings
 from worker.runtime.tasks import Tasks
 
 LONG_AGO = now() - timedelta(hours=1)
@@ -80,13 +78,8 @@ def test_a_models_predictions_and_export_follow_its_encoders(store, encoders, qu
 
 
 def test_only_a_gpu_workers_large_lane_takes_gpu_work():
-    takers = [
-        (device, lane)
-        for device in ("cpu", "cuda", "mps")
-        for lane, queues in routing.lanes(_has_gpu(Settings(device=device))).items()
-        if routing.GPU in queues
-    ]
-    assert takers == [("cuda", "large"), ("mps", "large")]
+    takers = [(gpu, lane) for gpu in (False, True) for lane, own in routing.lanes(gpu).items() if routing.GPU in own]
+    assert takers == [(True, "large")]
 
 
 def test_gpu_work_moves_to_the_others_once_no_gpu_worker_is_left(store):

@@ -1,0 +1,1 @@
+"""Checks of a GPU, and of what feeds it."""

@@ -21,7 +21,6 @@ from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.scanning.scan import Scan
 from care_core.schemas.reading import ReadOptions
-from care_core.schemas.resources import Task
 
 __all__ = ["Contents", "Entry", "Skipped", "Unmatched", "ingest"]
 
@@ -70,25 +69,24 @@ def ingest(
 
 def _read_images(scan: Scan, uploaded: Document | None) -> choice.Draft:
     """The reading in which each image is an item."""
-    context = Context(part := scan.part(scan.images))
+    context = Context(trial := scan.trial())
     listings = discover(context, formats.readers(), uploaded) if scan.images else []
     assignment = Assignment(context, listings)
     images = list(assignment.updated() if scan.earlier.change.kind == "labels" else assignment.entries())
-    root = assignment.root
-    task: Task = getattr(assignment, "task", "images")
+    root, task = assignment.root, assignment.task
     unexplained = doubts(context, assignment, images)
     if not scan.images:
         context.reasons |= {path: unread.without_images(one.head()) for path, one in scan.documents.items()}
     unused = (
         Skipped(path, context.reasons.get(path, NOT_AN_IMAGE))
-        for path in part.documents.keys() - scan.containers.keys()
+        for path in trial.documents.keys() - scan.containers.keys()
     )
     unmatched = [row for listing in listings for row in sorted(listing.unmatched, key=lambda row: row.row or 0)]
     largest = max(assignment.labelled or listings, key=lambda listing: len(listing.lines), default=None)
     contents = Contents(
         root,
         images,
-        [*part.skipped, *assignment.skipped, *unused],
+        [*trial.skipped, *assignment.skipped, *unused],
         count_classes(images, task=task),
         largest.layout if largest and (assignment.labelled or largest.layout == "parquet") else "folders",
         [row._replace(table=row.table and row.table.removeprefix(root)) for row in unmatched]
@@ -103,7 +101,7 @@ def _read_images(scan: Scan, uploaded: Document | None) -> choice.Draft:
         handed_back = [one for one in assignment.labelled if one.layout != "webdataset"]
         tables = [stored_tables.keep(one, scan, images, root) for one in handed_back]
         used = {one.document for one in assignment.labelled}
-        others = [one for one in (*part.documents.values(), uploaded) if one and one not in used]
+        others = [one for one in (*trial.documents.values(), uploaded) if one and one not in used]
         kept = [stored_tables.keep_file(one, scan, root) for one in others] if len(others) <= MAX_KEPT_FILES else []
         return replace(contents, tables=tables, documents=kept)
 

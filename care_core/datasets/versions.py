@@ -9,6 +9,9 @@ from care_core.datasets.votes import majority, renamed, updated
 from care_core.errors import InputError, some
 from care_core.schemas.reading import Change
 
+HELD_ALREADY = "an earlier version holds this image"
+NOTHING_NEW = "There is nothing to add or change: the dataset holds these images and labels already."
+
 
 class Version(NamedTuple):
     items: list[Entry]  # Those that stay keep their order, and the new ones follow.
@@ -40,7 +43,7 @@ def next_version(held: Sequence[Entry], found: Sequence[Entry], change: Change) 
             )
             new = new._replace(label=majority(votes) or new.label, votes=votes)
             same = (composed(new.file), new.label or old.label, votes) == (composed(old.file), old.label, old.votes)
-            skipped += [Skipped(new.file, "an earlier version holds this image")] * same
+            skipped += [Skipped(new.file, HELD_ALREADY)] * same
             verified = new.verified or (old.verified and new.label in (None, old.label))
             new = (
                 old
@@ -54,8 +57,8 @@ def next_version(held: Sequence[Entry], found: Sequence[Entry], change: Change) 
         positions = {id(item): position for position, item in kept.items()}
         items, origins = list(found), [positions.get(id(item)) for item in found]
     check_clashes(item.name for item in items)
-    if items == list(held) and change.kind in ("add", "labels"):
-        raise InputError("There is nothing to add or change: the dataset holds these images and labels already.")
+    if items == list(held) and change.kind in ("add", "labels") and not is_whole:
+        raise InputError(NOTHING_NEW)
     counts = {
         "added": len(unmatched),
         "removed": len(held) - len(kept),

@@ -41,7 +41,14 @@ FORMATS = (
     Format("wanted-tasks", None, "wanted-tasks.json", "Images to label next, for Label Studio", "The same, as tasks."),
 )
 EXPORT_FILES = {one.name: one.export for one in FORMATS if one.export}
-OF_BOXES = ("yolo",)  # A label file is read by the first of these that knows it.
+OF_BOXES = (
+    "coco",
+    "voc",
+    "cvat",
+    "label-studio",
+    "yolo",
+    "table",
+)  # A label file is read by the first of these that knows it.
 OF_BOXES_ALONE = ("yolo", "voc")
 OF_ROWS = ("parquet", "csv", "jsonl", "probabilities", "wanted")  # One writer serves every task.
 # Those of boxes and tags are in `datasets/TASK/formats`, unless they are `OF_ROWS`.

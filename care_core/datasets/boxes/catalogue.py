@@ -23,6 +23,7 @@ class Lot(NamedTuple):
 
     layout: str
     names: dict[int, str]
+    is_reduced: bool = False  # Whether images have been removed since.
 
 
 class LabelFile(NamedTuple):
@@ -70,7 +71,7 @@ class Catalogue:
     def keep(self, scan: Scan) -> dict[str, Any]:
         """Appends it to the pack, and returns what the dataset records of it."""
         names = next((lot.names for lot in self.lots if lot.names), {})
-        lots = [(lot.layout, list(lot.names.items())) for lot in self.lots]
+        lots = [(lot.layout, list(lot.names.items()), lot.is_reduced) for lot in self.lots]
         frames = (one._asdict() | {"image_digest": one.image_digest.hex()} for one in self.frames)
         head = {"names": list(names.items()), "lots": lots, "files": len(self.files)}
         lines: Iterable[object] = chain([head], self.files, (list(one.values()) for one in frames))
@@ -99,7 +100,7 @@ class StoredCatalogue:
     def __init__(self, stored: Mapping[str, Any], read_pack: ReadAt) -> None:
         self._place = read_pack, stored["offset"], stored["size"]
         head = json.loads((lines := window(*self._place)).readline())
-        self.lots = [Lot(layout, dict(names)) for layout, names in head["lots"]]
+        self.lots = [Lot(layout, dict(names), is_reduced) for layout, names, is_reduced in head["lots"]]
         self.files = [LabelFile(*json.loads(line)) for line in islice(lines, head["files"])]
 
     def frames(self) -> Iterator[Frame]:

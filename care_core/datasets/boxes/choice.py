@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 from care_core.datasets.boxes import discovery, reading
 from care_core.datasets.boxes.catalogue import Catalogue, Lot, StoredCatalogue, keep_file
+from care_core.datasets.boxes.formats import yolo_settings
 from care_core.datasets.contents import Contents
 from care_core.datasets.images.decoding import Extent
+from care_core.datasets.layout.listing import asks_for_tags
+from care_core.datasets.scanning.class_folders import IMAGE_FOLDER
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.scanning.scan import Scan, Stored
@@ -54,6 +57,8 @@ def read(scan: Scan, uploaded: Document | None, held: Catalogue, read_images: Ca
     if not scan.images or options.task == "images":
         contents = read_images().keep()
     elif asking or has_boxes:
+        if has_boxes and earlier.change.kind == "add" and not uploaded:
+            _check_added(scan, read_images)
         contents = reading.read(scan, uploaded, held) or _refuse(scan, uploaded, asking, has_boxes)
     elif options.unlabelled or options.format == "folders":
         contents = _beside_boxes(read_images(), scan, is_noted=False)
@@ -74,6 +79,22 @@ def _another_task(held: str, given: str) -> str:
     )
 
 
+def _check_added(scan: Scan, read_images: Callable[[], Draft]) -> None:
+    """Images may be added with no boxes, but not with labels of another kind, which would be lost."""
+    if discovery.candidates(list(scan.documents.values()), Context(scan)).keys() - {"table"}:
+        return
+    try:
+        found = read_images().contents
+    except InputError:
+        return  # As a table of boxes makes it.
+    if (
+        found.task == "images"
+        and len(found.classes) > 1
+        and not discovery.discover([*scan.documents.values()], Context(scan))
+    ):
+        raise InputError(_another_task("boxes", HOLDS[found.task]))
+
+
 def _refuse(scan: Scan, uploaded: Document | None, asking: list[str], has_boxes: bool) -> Contents:
     if has_boxes:
         raise InputError(_another_task("boxes", "none"))
@@ -90,10 +111,21 @@ def _either(scan: Scan, uploaded: Document | None, held: Catalogue, read_images:
             return contents
         raise
     found, is_later = draft.contents, scan.earlier.items and scan.earlier.change.kind != "reread"
-    has_labels = bool(found.classes) if is_later else found.has_contrast
-    if has_labels and not found.doubts and (found.task == "images" or reading.wants_tags(scan)):
+    has_labels = any(not IMAGE_FOLDER.fullmatch(one.name) for one in found.classes) if is_later else found.has_contrast
+    fits = found.task == "images" or asks_for_tags(draft.context)
+    if has_labels and fits and not found.doubts and (is_later or not _are_sources(draft)):
         return _beside_boxes(draft, scan, is_noted=found.task == "images")
-    return reading.read(scan, uploaded, held) or draft.keep()
+    boxes = reading.read(scan, uploaded, held)
+    return boxes if boxes and (boxes.images or not found.classes or found.layout == "folders") else draft.keep()
+
+
+def _are_sources(draft: Draft) -> bool:
+    """Folders are only where images came from, such as cameras, if YOLO's `data.yaml` names other classes."""
+    documents, folders = [*draft.context.scan.documents.values()], {one.name for one in draft.contents.classes}
+    if draft.contents.layout != "folders" or draft.context.options.class_depth is not None:
+        return False
+    names = yolo_settings.declared_names(documents, draft.context)
+    return len(names) > 1 and folders.isdisjoint([*names.values(), *map(str, names)])
 
 
 def _beside_boxes(draft: Draft, scan: Scan, is_noted: bool) -> Contents:

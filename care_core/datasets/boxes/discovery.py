@@ -93,17 +93,17 @@ def discover(documents: Sequence[Document], context: Context) -> tuple[str, Foun
     return next(iter(fitting.items()), None)
 
 
-def check_options(context: Context, layouts: Sequence[str]) -> None:
+def check_options(scan: Scan, layout: str) -> None:
     """An option that settles nothing is a mistake, and must not pass in silence."""
     unfit = dict(_NEVER)
-    if "table" not in layouts:
-        unfit |= dict.fromkeys((*_OF_TABLES, *BOX_OPTIONS), f"it is for tables, and the boxes are in {layouts[0]}")
-        if "yolo" not in layouts:
-            unfit["class_names"] = f"{layouts[0]} names its classes itself. Rename them with a job's class_map"
-    if context.options.several_labels == "tags":
+    if layout != "table":
+        unfit |= dict.fromkeys((*_OF_TABLES, *BOX_OPTIONS), f"it is for tables, and the boxes are in {layout}")
+        if layout != "yolo":
+            unfit["class_names"] = f"{layout} names its classes itself. Rename them with a job's class_map"
+    if scan.options.several_labels == "tags":
         del unfit["several_labels"]
     for option, reason in unfit.items():
-        if is_given(context.scan, option):
+        if is_given(scan, option):
             raise InputError(f"{option} does not apply to this dataset of boxes: {reason}.")
 
 

@@ -1,7 +1,7 @@
 """What the reader of a format finds, in the terms of its files."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from care_core.datasets.scanning.documents import DamagedError, Document
 from care_core.datasets.scanning.matching import Hints
 from care_core.datasets.tables.base import text_of
 from care_core.errors import InputError, some
-from care_core.schemas.resources import Split
+from care_core.schemas.resources import SPLITS, Split
 
 Key = int | str  # Tells a label file's images apart, so that its writer finds one again.
 Bounds = tuple[float, float, float, float]  # x and y of the top left corner, width and height.
@@ -61,6 +61,17 @@ class Found:
         self.miss(document, name, several if matches[1:] else "its image was skipped" if matches else NO_IMAGE, row)
         return None
 
+    def listed(self, document: Document, split: Split | None = None) -> Iterator[str]:
+        """The images of a file that names one on each line."""
+        for row, name in enumerate(self.context.text(document)[0].splitlines(), start=1):
+            if name.strip() and (path := self.image(document, name, row, split)):
+                yield path
+
+    def list_split(self, document: Document, split: Split) -> None:
+        """An image that two files list is kept in the held-out split."""
+        for path in self.listed(document, split):
+            self.splits[path] = max(split, self.splits.get(path, split), key=SPLITS.index)
+
     def miss(self, document: Document, name: str, reason: str, row: int | None = None) -> None:
         self.unmatched.append(Unmatched(storable(name[:4096]), storable(reason), document.path, row))
 
@@ -100,6 +111,13 @@ def rotated(bounds: Bounds, degrees: float, pivot: tuple[float, float]) -> Bound
     (x, y, width, height), cos, sin = bounds, math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     corners = [(across - pivot[0], down - pivot[1]) for across in (x, x + width) for down in (y, y + height)]
     return around([end for a, b in corners for end in (pivot[0] + a * cos - b * sin, pivot[1] + a * sin + b * cos)])
+
+
+def ellipse(x: float, y: float, across: float, down: float, degrees: float) -> Bounds:
+    """From its centre and its radii."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    across, down = math.hypot(across * cos, down * sin), math.hypot(across * sin, down * cos)
+    return x - across, y - down, 2 * across, 2 * down
 
 
 def around_runs(runs: Iterable[int], length: int) -> Bounds:

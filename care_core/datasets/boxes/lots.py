@@ -29,15 +29,15 @@ class Labelled:
 
 
 def root_of(found: Found) -> str:
-    """The folders that wrap the images and their label files. A split's folder is not one, nor is `images`."""
+    """The folders that wrap the images and their label files. A split's is none, nor is one that the dataset has."""
     scan = found.context.scan
-    inside = [path for path in found.forms if path in scan.documents and path not in scan.containers]
+    inside = [path for path in found.forms if path in scan.documents]
     shared = folder_of(os.path.commonprefix([*scan.images, *inside])).split("/")[:-1]  # noqa: RUF071
-    configured = len(shared) if any(folder_of(path).count("/") == len(shared) for path in inside) else 0
-    wrapping = takewhile(lambda part: not only_split(part) and part not in scan.containers, shared)
-    root = "".join(f"{part}/" for part in wrapping)
-    is_of_images = not configured and IMAGE_FOLDER.fullmatch(root[:-1].rpartition("/")[2]) and not inside
-    return "" if scan.earlier.stands_in else folder_of(root[:-1]) if is_of_images else root
+    held = {file.partition("/")[0] for file in scan.held_files}
+    parts = list(takewhile(lambda part: not only_split(part) and part not in held, shared))
+    if parts and not inside and IMAGE_FOLDER.fullmatch(parts[-1]):
+        parts.pop()  # Label files that come apart from the images may name it.
+    return "" if scan.earlier.stands_in else "".join(f"{part}/" for part in parts)
 
 
 class LotReader:
@@ -50,7 +50,8 @@ class LotReader:
         self._classes, notes = merge_spellings(counts, () if is_typed else counts)
         found.context.notes += notes
         self._split_in = cache(lambda folder: next(filter(None, map(split_of, folder.split("/"))), None))
-        self._has_several_files = len({record.document.path for record in found.records}) > 1
+        # A dataset that is one file, val.json, would have nothing to train on.
+        self._has_several_files = lot > 0 or len({record.document.path for record in found.records}) > 1
 
     def read(self) -> list[Labelled]:
         """Sorted by file. Masks that no label file names are left out."""
@@ -69,8 +70,8 @@ class LotReader:
         by_folder = self._split_in(folder_of(path.removeprefix(self._root)))
         shared = [one.document for one in records if one.key != ""]  # A file for one image is named after that.
         places = (one.split or self._split_in(folder_of(name_of(one, self._root))) for one in shared)
-        by_file = [split for split in places if split and (self._has_several_files or not by_folder)]
-        splits: list[Split] = stated or ([by_folder] if by_folder else by_file if self._has_several_files else [])
+        by_file = [split for split in places if split and self._has_several_files]
+        splits: list[Split] = stated or ([by_folder] if by_folder else by_file)
         return max(splits, key=SPLITS.index, default="train")
 
     def _image(self, path: str, records: list[Record]) -> Labelled:

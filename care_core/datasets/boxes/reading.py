@@ -1,121 +1,111 @@
 """From a scanned source to its boxes. The result is the whole of a version, with what stays of the one before it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 
-from care_core.datasets.boxes import discovery, versions
-from care_core.datasets.boxes.catalogue import Catalogue, LabelFile, Lot, keep_file
+from care_core.datasets.boxes import discovery, relabelling, versions
+from care_core.datasets.boxes.catalogue import Catalogue, Lot, keep_file
 from care_core.datasets.boxes.found import Found
 from care_core.datasets.boxes.lots import Labelled, LotReader, root_of
-from care_core.datasets.contents import NOT_LABELS, Contents, Entry, Skipped, Unmatched, count_classes
+from care_core.datasets.boxes.versions import Version
+from care_core.datasets.contents import NOT_LABELS, Contents, Entry, Skipped, count_classes
 from care_core.datasets.layout.discovery import READ_AS_LABELS
+from care_core.datasets.layout.listing import asks_for_tags
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, folder_of
 from care_core.datasets.scanning.scan import Scan
 from care_core.datasets.tag_sets import as_label
+from care_core.datasets.versions import HELD_ALREADY
 from care_core.schemas.resources import Task
 
 NO_BOXES = "it has no boxes, and stays in the exports"
 _LEAVE_OUT_EMPTY = ("yolo", "table")  # They need not mention an image that has no boxes.
 
 
-@dataclass
-class Reading:
-    scan: Scan
-    root: str = ""
-    lots: list[Lot] = field(default_factory=list)
-    files: list[LabelFile] = field(default_factory=list)
-    images: list[Labelled] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
-    unmatched: list[Unmatched] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
+def read(scan: Scan, uploaded: Document | None, held: Catalogue) -> Contents | None:
+    """None where there are no boxes to read. `held` is the catalogue of the version before."""
+    earlier, context = scan.earlier, Context(scan)
+    is_carried_on, found = earlier.change.kind in ("add", "labels") and bool(held.frames), Found(context)
+    is_alone = earlier.task == "boxes" and earlier.change.kind == "labels"
+    if uploaded and is_alone and (revisions := relabelling.read(uploaded, found)):
+        images = [relabelling.revised(one, revisions) for one in versions.images_of(held, earlier)]
+        return _contents(found, "", held.lots, Version(images, held.files), [], [])
 
-    def add(self, layout: str, found: Found, documents: Sequence[Document]) -> None:
-        context, lot = found.context, len(self.lots)
-        self.root = root = root_of(found)
-        for path in sorted(context.garbled & found.forms.keys()):
-            context.check_encoding(path)
-        images = LotReader(found, lot, root, is_typed=layout in ("table", "voc") and not found.names).read()
-        self.lots.append(Lot(layout, found.names))
-        self.images += images
-        self.files += [keep_file(one, self.scan, root, lot, found.forms.get(one.path)) for one in documents]
-        masks = context.scan.images.keys() - {root + one.frame.file for one in images}
-        self.skipped += [Skipped(path, "a mask of another image") for path in masks]
-        self.skipped += [
-            Skipped(one.path, READ_AS_LABELS if one.path in found.forms else context.reasons.get(one.path, NOT_LABELS))
-            for one in documents
-            if not one.uploaded and one.path not in self.scan.containers
-        ]
-        self.unmatched += [
+    given = discovery.unpacked(uploaded, scan)
+    documents = list((scan.documents | {one.path: one for one in given}).values())
+    layout, found = discovery.discover(documents, context) or ("", Found(context))
+    if uploaded and found.forms.keys().isdisjoint(one.path for one in given):
+        return None  # They are labels of another kind, which must not be passed over.
+    if layout:
+        discovery.check_options(scan, layout)
+    elif earlier.task != "boxes" or not is_carried_on:
+        return None
+    elif is_alone:  # Images are only removed.
+        return _contents(found, "", held.lots, Version(versions.images_of(held, earlier), held.files), [], [])
+    for path in sorted(context.garbled & found.forms.keys()):
+        context.check_encoding(path)
+
+    root, before = root_of(found), held.lots if is_carried_on else []
+    images = LotReader(found, len(before), root, is_typed=layout in ("table", "voc") and not found.names).read()
+    fresh = Version(images, [keep_file(one, scan, root, len(before), found.forms.get(one.path)) for one in documents])
+    is_reduced = earlier.change.kind == "reread" and any(lot.is_reduced for lot in held.lots)
+    version = versions.merged(held, fresh, earlier) if is_carried_on else fresh
+    return _contents(found, root, [*before, Lot(layout, found.names, is_reduced)], version, images, documents)
+
+
+def _contents(
+    found: Found, root: str, lots: list[Lot], version: Version, fresh: list[Labelled], documents: list[Document]
+) -> Contents:
+    """`fresh` and `documents` are the images and the other files that have just been read."""
+    context, scan = found.context, found.context.scan
+    task: Task = "tags" if asks_for_tags(context) else "boxes"
+    skipped = [*scan.skipped, *_unused(found, root, fresh, documents)]
+    if task == "tags":
+        items = _tagged(fresh, lots[-1].layout, scan)
+    else:
+        version = versions.without(version, scan.earlier.change.remove)
+        lots = [lot._replace(is_reduced=lot.is_reduced or bool(scan.earlier.change.remove)) for lot in lots]
+        items = [box for one in version.images for box in one.boxes]
+        versions.check_changed(items, len(version.images), scan)
+        new = (one for one in fresh if one.frame.sources or scan.earlier.change.kind != "labels")
+        bare = (one.frame.file for one in new if not one.boxes and one.frame.file not in version.repeated)
+        skipped += [Skipped(root + file, NO_BOXES) for file in bare]
+        skipped += [Skipped(root + file, HELD_ALREADY) for file in version.repeated]
+    stored = Catalogue(lots, version.files, [one.frame for one in version.images]).keep(scan)
+    return Contents(
+        root,
+        items,
+        skipped,
+        count_classes(items, task=task),
+        lots[0].layout,
+        [
             row._replace(file=row.file.removeprefix(root), table=row.table and row.table.removeprefix(root))
             for row in found.unmatched
-        ]
-        self.notes += context.notes
-        self.doubts += context.doubts
-
-
-def wants_tags(scan: Scan) -> bool:
-    return scan.options.task == "tags" or scan.options.several_labels == "tags"
-
-
-def read(scan: Scan, uploaded: Document | None, held: Catalogue) -> Contents | None:
-    """None where a dataset that has no boxes yet gets none. `held` is the catalogue of the version before."""
-    earlier = scan.earlier
-    is_carried_on = earlier.change.kind in ("add", "labels") and bool(held.frames)
-    reading = Reading(scan, lots=list(held.lots) if is_carried_on else [])
-    first, has_boxes = len(reading.lots), False
-    for part, documents, gone in versions.parts(scan, discovery.unpacked(uploaded, scan), held):
-        context = Context(part)
-        discovered = discovery.discover(documents, context)
-        layout, found = discovered or ("", Found(context))
-        if not discovered and not reading.lots and earlier.change.kind != "reread":
-            return None
-        has_boxes |= bool(discovered)
-        versions.forget(found, gone)
-        reading.add(layout, found, documents)
-    if not has_boxes and (earlier.task != "boxes" or not is_carried_on or uploaded):
-        return None
-    if has_boxes:
-        discovery.check_options(Context(scan.part({})), [lot.layout for lot in reading.lots[first:] if lot.layout])
-
-    fresh = reading.images
-    images, files, repeated = versions.merged(held, fresh, reading.files, earlier, is_carried_on)
-    reading.skipped += [Skipped(reading.root + file, "an earlier version holds this image") for file in repeated]
-    catalogue = Catalogue(reading.lots, files, [one.frame for one in images])
-    stored, layout = catalogue.keep(scan), next(lot.layout for lot in reading.lots if lot.layout)
-    if wants_tags(scan):
-        items = _tagged(fresh, reading.lots, scan)
-    else:
-        items = [box for one in images for box in one.boxes]
-        new = [one for one in fresh if one.frame.file not in repeated and (one.frame.sources or not earlier.stands_in)]
-        bare = fresh if earlier.change.kind == "reread" else new
-        reading.skipped += [Skipped(reading.root + one.frame.file, NO_BOXES) for one in bare if not one.boxes]
-    task: Task = "tags" if wants_tags(scan) else "boxes"
-    return Contents(
-        reading.root,
-        items,
-        [*scan.skipped, *reading.skipped],
-        count_classes(items, task=task),
-        layout,
-        reading.unmatched,
-        reading.notes,
-        [stored] * (task == "boxes"),
-        [stored] * (task == "tags"),
-        reading.doubts,
-        task,
+        ],
+        context.notes,
+        tables=[stored] * (task == "boxes"),
+        documents=[stored] * (task == "tags"),  # Nothing is handed back, but the boxes can be read again.
+        doubts=context.doubts,
+        task=task,
     )
 
 
-def _tagged(images: Sequence[Labelled], lots: Sequence[Lot], scan: Scan) -> list[Entry]:
+def _unused(found: Found, root: str, fresh: list[Labelled], documents: list[Document]) -> Iterator[Skipped]:
+    context, scan = found.context, found.context.scan
+    for path in (
+        () if scan.earlier.change.kind == "labels" else scan.images.keys() - {root + one.frame.file for one in fresh}
+    ):
+        yield Skipped(path, "a mask of another image")
+    for path in (one.path for one in documents if not one.uploaded and one.path not in scan.containers):
+        yield Skipped(path, READ_AS_LABELS if path in found.forms else context.reasons.get(path, NOT_LABELS))
+
+
+def _tagged(images: Sequence[Labelled], layout: str, scan: Scan) -> list[Entry]:
     """Each image with the classes of its boxes. One that nobody has looked at has no label."""
     labelled = {folder_of(one.frame.file) for one in images if one.frame.sources}
     items = {one.file: one for one in scan.earlier.items} if scan.earlier.change.kind == "labels" else {}
     for frame, boxes in ((one.frame, one.boxes) for one in images):
         if frame.sources or frame.file not in items:
-            is_seen = frame.sources or (
-                lots[frame.lot].layout in _LEAVE_OUT_EMPTY and folder_of(frame.file) in labelled
-            )
+            is_seen = frame.sources or (layout in _LEAVE_OUT_EMPTY and folder_of(frame.file) in labelled)
             label = as_label(box.label for box in boxes if box.label) if is_seen else None
             group = next((box.group for box in boxes), None)
             items[frame.file] = Entry(frame.file, frame.split, label, *frame[2:5], group=group)

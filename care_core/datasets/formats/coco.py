@@ -12,7 +12,17 @@ from care_core.datasets.tables import records
 from care_core.datasets.tables.base import Editor, Table, text_of
 
 _START = re.compile(rb'{\s*"(info|images|annotations|categories|licenses|type)"\s*:')
-_BOXES = "its annotations are boxes or masks, and CARE reads one class for each image"
+_BOXES = "its annotations are boxes or masks, which are read as such with task=boxes"
+_BOX = re.compile(rb'"(bbox|segmentation)"\s*:\s*[\[{]\s*[^\s\]}]')
+_ANNOTATION = re.compile(rb'"image_id"\s*:')
+
+
+def holds_boxes(document: Document) -> bool:
+    """Whether it is COCO with boxes or masks, which `boxes/formats/coco.py` reads."""
+    if document.suffix != "json" or not (head := document.head()).startswith(b"{"):
+        return False
+    is_by_line = re.match(rb"[^\n]*}[ \t\r]*\n\s*{", head)
+    return not is_by_line and all(map(document.holds, (_BOX, _ANNOTATION, re.compile(rb'"images"\s*:\s*\['))))
 
 
 def _classes(whole: dict[str, Any]) -> dict[Any, str]:
@@ -23,10 +33,10 @@ def _classes(whole: dict[str, Any]) -> dict[Any, str]:
 
 
 def read(document: Document, context: Context) -> Table | None:
-    if document.suffix != "json" or not _START.match(head := document.head()):
-        return None
-    if b'"bbox"' in head:
+    if holds_boxes(document):
         raise NotLabelsError(_BOXES)
+    if document.suffix != "json" or not _START.match(document.head()):
+        return None
     codec = context.text(document)[1]
     whole = records.load(document, codec)
     if not isinstance(images := whole.get("images"), list) or not any(isinstance(one, dict) for one in images[:1]):

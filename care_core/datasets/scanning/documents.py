@@ -3,7 +3,7 @@
 import re
 from typing import IO, NamedTuple
 
-from care_core.datasets.archives.streams import ReadAt, window
+from care_core.datasets.archives.streams import CHUNK, ReadAt, window
 from care_core.datasets.scanning.splits import split_of
 from care_core.errors import InputError
 from care_core.schemas.resources import Split
@@ -34,6 +34,7 @@ _GARBLED = re.compile(
     rf"[{_ACCENTED}]{{3}}|(?<![A-Za-z])[{_ACCENTED}][\xa1-\xff](?![A-Za-z])|[\xa1-\xbf][{_ACCENTED}](?![A-Za-z])"
     rf"|[{_ACCENTED}][{_SIGN}]|[A-Za-z][{_SIGN}][A-Za-z{_ACCENTED}]|ƒ\S|(?<!\S)[\xa1-\xbf][{_SIGN}]|[\xa1-\xbf]{{3}}"
 )
+_OVERLAP = 1024
 CORRECTED = ".corrected."  # In the name of a table that is handed back, so that it never overwrites the original.
 
 
@@ -80,6 +81,12 @@ class Document(NamedTuple):
 
     def read(self) -> bytes:
         return self.read_at(self.offset, self.size)
+
+    def holds(self, pattern: re.Pattern[bytes]) -> bool:
+        """Whether a short run of ASCII is anywhere in it. It is not held whole."""
+        starts = range(0, self.size, CHUNK)
+        parts = (self.read_at(self.offset + start, min(CHUNK + _OVERLAP, self.size - start)) for start in starts)
+        return any(pattern.search(part.replace(b"\0", b"")) for part in parts)
 
     def head(self) -> bytes:
         """The start of the file, in which ASCII words can be looked for even if it is UTF-16."""

@@ -46,7 +46,7 @@ class Scan:
         self.limits, self.options, self.earlier = limits, options, earlier
         # An image that an earlier version holds is neither checked nor packed again.
         self._known = {one.image_digest: Stored(one.image_digest, one.offset, one.size) for one in earlier.items}
-        self._held_files = {one.file: self._known[one.image_digest] for one in earlier.items}
+        self.held_files = {one.file: self._known[one.image_digest] for one in earlier.items}
         self._extents: dict[bytes, Extent] = {}
         self.images: dict[str, Stored] = {}
         self.skipped: list[Skipped] = []
@@ -62,7 +62,7 @@ class Scan:
 
     def know(self, file: str, image: Stored, extent: Extent) -> None:
         """An image of the earlier version, which need not be an item."""
-        self._held_files[file], self._extents[image.digest] = self._known.setdefault(image.digest, image), extent
+        self.held_files[file], self._extents[image.digest] = self._known.setdefault(image.digest, image), extent
 
     def extent(self, path: str) -> Extent:
         if (image := self.images[path]).digest not in self._extents:
@@ -70,11 +70,11 @@ class Scan:
             self._extents[image.digest] = check(data, self.limits.max_pixels, self.options.bands).extent
         return self._extents[image.digest]
 
-    def part(self, images: dict[str, Stored]) -> Scan:
-        """The scan of only these images, for a reading that leaves this one as it is and appends nothing."""
-        part = copy.copy(self)
-        part.images, part.skipped = images, list(self.skipped)
-        return part
+    def trial(self) -> Scan:
+        """A copy for a reading that may be given up. It must append nothing."""
+        trial = copy.copy(self)
+        trial.skipped = list(self.skipped)
+        return trial
 
     def run(self, members: Iterable[Member], progress: Callable[[float], None], in_place: bool) -> None:
         with self._held:
@@ -128,7 +128,7 @@ class Scan:
 
     def take_earlier(self, documents: Iterable[Document]) -> None:
         """In place of `run`: the earlier version's images, with these label files."""
-        self.images = self._held_files
+        self.images = self.held_files
         self.documents = {document.path: document for document in documents}
         for name in (path for path in self.documents if suffix_of(path) == "parquet"):
             if inside := [path for path in self.images if path.startswith(f"{name}/")]:
@@ -226,7 +226,8 @@ class Scan:
         return replace(member, open=partial(window, reading_at(self._held), offset, self._held.tell() - offset))
 
     def _read_file(self, member: Member, path: str, shard: str | None) -> Iterator[File]:
-        if suffix_of(path) in documents.SUFFIXES or path.endswith(documents.OF_DARKNET):
+        is_bare = not suffix_of(path) and self.options.task == "boxes"  # The XML of Stanford Dogs has no ending.
+        if suffix_of(path) in documents.SUFFIXES or path.endswith(documents.OF_DARKNET) or is_bare:
             if self.options.format == "folders" and member.size > self.limits.max_table_bytes:
                 self.skipped.append(Skipped(path, NOT_AN_IMAGE))
                 return

@@ -9,6 +9,7 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from care_core.datasets.boxes.catalogue import is_catalogue
+from care_core.datasets.boxes.reading import NO_BOXES
 from care_core.datasets.contents import Contents, Earlier, Skipped, Unmatched, count_classes
 from care_core.datasets.exporting.stored_tables import StoredTable, kept_file
 from care_core.datasets.scanning.documents import Document
@@ -72,28 +73,38 @@ def save(session: Session, dataset: Dataset, found: Contents, before: Earlier) -
     )
     classes = count_classes(version.items, names, found.task)
     new = [one.name for one in classes[len(names) :]]
-    note = f"Images in version {dataset.version}: {version.summary}." + (f" New classes: {some(new)}." if new else "")
+    note = f"{'Boxes' if found.task == 'boxes' else 'Images'} in version {dataset.version}: {version.summary}." + (
+        f" New classes: {some(new)}." if new else ""
+    )
     whole = replace(found, images=version.items, classes=classes, notes=[note, *found.notes])
     if before.change.kind in ("add", "labels"):  # The earlier files are still part of the dataset.
+        stale = {Skipped(file, NO_BOXES) for file in {item.file for item in found.images if item.box}}
         whole = replace(
             whole,
             layout=str(dataset.layout),
             skipped=[
-                *map(Skipped._make, _rows(session, Skip, dataset, Skipped._fields)),
+                *(
+                    one
+                    for one in map(Skipped._make, _rows(session, Skip, dataset, Skipped._fields))
+                    if one not in stale
+                ),
                 *found.skipped,
                 *version.skipped,
             ],
             unmatched=[*map(Unmatched._make, _rows(session, Mismatch, dataset, Unmatched._fields)), *found.unmatched],
             notes=[*dataset.notes, *whole.notes],
             tables=[*(one for one in dataset.tables if not _replaces(found, before, one)), *found.tables],
-            documents=[],
+            documents=[*filter(is_catalogue, found.documents or dataset.documents)],  # For the names of its classes.
         )
-    places = {origin: position for position, origin in enumerate(version.origins) if origin is not None}
+    origins = (
+        version.origins if found.task == before.task else [None] * len(version.items)
+    )  # Decisions are of one task.
+    places = {origin: position for position, origin in enumerate(origins) if origin is not None}
     columns = [column.name for column in Decision.__table__.c]
     decisions = [dict(zip(columns, row, strict=True)) for row in _rows(session, Decision, dataset, columns)]
     for table in REWRITTEN:
         session.execute(delete(table).where(table.dataset_id == dataset.id))
-    contents.save(session, dataset, whole, [next(unused) if at is None else keys[at] for at in version.origins])
+    contents.save(session, dataset, whole, [next(unused) if at is None else keys[at] for at in origins])
     insert_all(
         session,
         Decision,
@@ -103,8 +114,9 @@ def save(session: Session, dataset: Dataset, found: Contents, before: Earlier) -
 
 
 def _replaces(found: Contents, before: Earlier, table: dict[str, Any]) -> bool:
-    """A table that comes alone takes the place of one with its name."""
-    return before.change.kind == "labels" and any(one["name"] == table["name"] for one in found.tables)
+    """A table that comes alone takes the place of one with its name. A catalogue of boxes covers a whole version."""
+    is_alone = before.change.kind == "labels"
+    return is_catalogue(table) or (is_alone and any(one["name"] == table["name"] for one in found.tables))
 
 
 def _rows(

@@ -4,18 +4,22 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import Any
 
 import yaml  # type: ignore[import-untyped]
 
+from care_core.datasets.boxes.corrections import Files
 from care_core.datasets.boxes.found import Found
 from care_core.datasets.layout import class_names
+from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document, folder_of
 from care_core.datasets.scanning.splits import only_split
-from care_core.errors import InputError, some
+from care_core.errors import InputError, LimitError, some
 from care_core.schemas.resources import SPLITS, Split
 
-KEYS: dict[Split, str] = {"train": "train", "validation": "val", "test": "test"}
+_KEYS: dict[Split, str] = {"train": "train", "validation": "val", "test": "test"}
 _MOST_BYTES = 2**24
 _NAMES = re.compile(rb"""(?m)(^|[{,])\s*["']?names["']?\s*:""")
 
@@ -39,8 +43,17 @@ def _loaded(document: Document, found: Found) -> tuple[dict[str, Any], dict[int,
     except (yaml.YAMLError, LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         cause = " ".join(str(error).split())
         raise InputError(f"{document.path!r} is not YAML with a list or a map of names ({cause}).") from None
-    found.forms[document.path] = {"kind": "yaml", "codec": codec}
-    return settings, dict(zip(numbered, listed.values(), strict=True))
+    own = dict(zip(numbered, listed.values(), strict=True))
+    if max(own, default=0) > found.context.limits.max_classes:
+        raise LimitError(f"{document.path!r} numbers its classes past CARE_MAX_CLASSES.")
+    found.forms[document.path] = {"kind": "yaml", "codec": codec} | ({"names": _listing(own)} if own else {})
+    return settings, own
+
+
+def declared_names(documents: Sequence[Document], context: Context) -> dict[int, str]:
+    with suppress(InputError):
+        return next((_loaded(one, Found(context))[1] for one in yaml_files(documents)), {})
+    return {}
 
 
 def read(documents: Sequence[Document], found: Found) -> tuple[str, int | None]:
@@ -54,10 +67,10 @@ def read(documents: Sequence[Document], found: Found) -> tuple[str, int | None]:
             keypoints = int(shape[0]) * int(shape[-1])
     lists = [one for one in documents if one.suffix == "names" or one.name == "_darknet.labels"]
     for document in (*lists, *class_names.names_files(one for one in documents if one.path not in found.forms)):
-        names = class_names.read_names(document, context)
+        names = dict(enumerate(class_names.read_names(document, context).values()))  # Darknet counts the lines.
         if not any(given.values()) or names in given.values() or document.name in {one.name for one in lists[:1]}:
             given[document.path] = names
-            found.forms[document.path] = {"kind": "names", "codec": context.text(document)[1]}
+            found.forms[document.path] = {"kind": "names", "codec": context.text(document)[1], "names": _listing(names)}
     given = {path: names for path, names in given.items() if names}
     if context.options.class_names and not (given and "class_names" in context.scan.earlier.change.inherited):
         source, found.names = "class_names", class_names.distinct(context.options.class_names)
@@ -70,7 +83,8 @@ def read(documents: Sequence[Document], found: Found) -> tuple[str, int | None]:
     for document in documents:
         is_list = document.suffix == "txt" and document.path not in found.forms
         if is_list and not files and (split := only_split(document.name.removesuffix(".txt"))):
-            _read_list(document, split, found)
+            found.forms[document.path] = {"kind": "list"}
+            found.list_split(document, split)
         elif document.suffix == "data":
             found.forms[document.path] = {"kind": "darknet"}
     return source, keypoints
@@ -109,31 +123,71 @@ def _ending_in(place: str, folders: Sequence[str]) -> list[str]:
 
 def _listed(document: Document, found: Found) -> Iterator[str]:
     found.forms[document.path] = {"kind": "list"}
-    for row, name in enumerate(found.context.text(document)[0].splitlines(), start=1):
-        if name.strip() and (path := found.image(document, name, row)):
-            yield path
+    return found.listed(document)
 
 
-def _read_list(document: Document, split: Split, found: Found) -> None:
-    for path in _listed(document, found):
-        found.splits[path] = max(split, found.splits.get(path, split), key=SPLITS.index)
+def _listing(names: Mapping[int, str]) -> list[str]:
+    return [names.get(at, str(at)) for at in range(max(names, default=-1) + 1)]
 
 
-def with_values(text: str, values: Mapping[str, Any]) -> str:
-    """The YAML with these values for its keys. Its other lines and its comments stay."""
+def _naming(text: str, names: Mapping[int, str]) -> dict[str, Any]:
+    """The values that list these classes, in the form that the YAML has."""
+    settings, listed = yaml.load(text, yaml.BaseLoader), _listing(names)
+    values = {"names": listed if isinstance(settings["names"], list) else dict(enumerate(listed))}
+    return values | {"nc": len(listed)} if "nc" in settings else values
+
+
+def rewritten(document: Document, form: Mapping[str, Any], names: Mapping[int, str]) -> bytes:
+    """One of the files that hold no boxes."""
+    data, listed = document.read(), _listing(names)
+    if form["kind"] == "darknet":
+        return re.sub(rb"(?m)^(classes\s*=\s*)\d+", rb"\g<1>%d" % len(listed), data)
+    if form.get("names", listed) == listed:
+        return data
+    text, codec = data.decode(form["codec"]), form["codec"] if form["codec"].startswith("utf") else "utf_8"
+    if form["kind"] == "yaml":
+        return _with_values(text, _naming(text, names)).encode(codec)
+    return "".join(" ".join(name.splitlines()) + ("\r\n" if "\r\n" in text else "\n") for name in listed).encode(codec)
+
+
+def anew(original: str | None, names: Mapping[int, str], places: Sequence[tuple[str, Split]]) -> Files:
+    """`data.yaml` for images at these paths, with what else the `original` says. Ultralytics insists on a `val`."""
+    folders = {(folder_of(path).rstrip("/") or ".", split) for path, split in places}
+    tops = dict(sorted(folders))
+    are_mixed = any(
+        tops.get(str(above), split) != split
+        for folder, split in folders
+        for above in (folder, *PurePosixPath(folder).parents)
+    )
+    values: dict[str, Any] = dict.fromkeys(("path", "valid", "download"))
+    for split, key in _KEYS.items():
+        own = sorted(folder for folder, other in folders if other == split)
+        own = [one for one in own if tops.keys().isdisjoint(map(str, PurePosixPath(one).parents))]
+        if are_mixed and (paths := [path for path, other in places if other == split]):
+            own = [f"{key}.txt"]
+            yield own[0], (f"./{path}\n".encode() for path in paths)
+        values[key] = own if own[1:] else next(iter(own), None)
+    values["val"] = values["val"] or values["train"]
+    text = original or "names: {}\n"
+    yield "data.yaml", [_with_values(text, values | _naming(text, names)).encode()]
+
+
+def _with_values(text: str, values: Mapping[str, Any]) -> str:
+    """The YAML with these values for its keys, of which None removes one. Its other lines and its comments stay."""
     root, ending = yaml.compose(text, yaml.BaseLoader), "\r\n" if "\r\n" in text else "\n"
     spans = {key.value: (key.start_mark.index, _end(value)) for key, value in root.value if key.value in values}
     if root.flow_style:
-        return json.dumps(yaml.safe_load(text) | dict(values), ensure_ascii=False) + ending
+        merged = {key: value for key, value in (yaml.safe_load(text) | dict(values)).items() if value is not None}
+        return json.dumps(merged, ensure_ascii=False) + ending
 
     def line(key: str) -> str:
         flow = None if isinstance(values[key], list) else False
         dumped = yaml.safe_dump({key: values[key]}, allow_unicode=True, default_flow_style=flow, width=2**30)
-        return str(dumped).rstrip("\n").replace("\n", ending)
+        return "" if values[key] is None else str(dumped).rstrip("\n").replace("\n", ending)
 
     for key, (start, end) in sorted(spans.items(), key=lambda item: item[1], reverse=True):
         text = text[:start] + line(key) + text[end:]
-    added = "".join(line(key) + ending for key in values if key not in spans)
+    added = "".join(line(key) + ending for key in values if key not in spans and values[key] is not None)
     return text.rstrip("\r\n") + ending + added if added else text
 
 

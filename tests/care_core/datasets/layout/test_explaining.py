@@ -154,7 +154,6 @@ def test_a_split_column_under_any_heading(heading, values, options):
             lambda at, name: f"{name},{PETS[at % 2]},{'eel' * (at == 3)}",
             "'label_2'.*label_column",
         ),
-        ("file,class,xmin,ymin,xmax,ymax", lambda at, name: f"{name},{PETS[at % 2]},1,2,{at},9", "xmin.*label_column"),
         ("file,label", lambda at, name: f"{name},{['Coat', 'Hat', 'Coat kids', 'Hat kids'][at % 4]}", "several labels"),
         ("file,label", lambda at, name: f"{name},\"{{'a': 1, 'b': 2}}\"", "an object"),
     ],

@@ -94,7 +94,8 @@ export async function schemaFields(name, { without = [], only, values = {}, inhe
   const { schemas } = (await openApi()).components;
   const fields = Object.entries(schemas[name].properties)
     .filter(([key]) => !without.includes(key) && (!only || only.includes(key)))
-    .map(([key, property]) => schemaField(key, property, { inherited, values }));
+    .map(([key, property]) => schemaField(key, property, { inherited, values }))
+    .filter(({ method }) => !method || !without.includes("method")); // Without the choice, no method has options.
   const group = ([method, members]) => {
     const grid = h(
       "div.fields",

@@ -61,6 +61,14 @@ def click(page, name):
     page.get_by_role("button", name=name, exact=True).last.click()
 
 
+def drop(page, *paths):
+    """As the desktop would: only then does a drop hold folders."""
+    box, session = page.locator(".drop").bounding_box(), page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": kind, "x": box["x"] + 20, "y": box["y"] + 20, "data": data})
+
+
 def download(page, name):
     with page.expect_download() as started:
         page.get_by_role("link", name=f"Download {name}", exact=True).click()
@@ -71,9 +79,13 @@ def rows(file):
     return {row["file"]: row for row in csv.DictReader(io.StringIO(file.path().read_text(encoding="utf-8")))}
 
 
-def open_grid(page, job, query=""):
+def job_of(page):
+    return page.url.split("/jobs/")[1][:32]
+
+
+def open_grid(page, job, query="", items="Images"):
     page.goto(f"/#/jobs/{job}/review{query}")
-    expect(page.get_by_role("listbox", name="Images")).to_be_focused()
+    expect(page.get_by_role("listbox", name=items)).to_be_focused()
 
 
 def stamps(page):

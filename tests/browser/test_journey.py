@@ -5,13 +5,9 @@ import json
 from playwright.sync_api import expect
 
 from benchmarks.harness.samples import colour_files, picture, voted_files, write_files, zipped
-from tests.browser.support import MARKUP, check_view, click, download, press, rows, start_job
+from tests.browser.support import MARKUP, check_view, click, download, job_of, press, rows, start_job
 
 RED = f"red {MARKUP}"
-
-
-def job_of(page):
-    return page.url.split("/jobs/")[1][:32]
 
 
 def test_from_a_folder_to_reviewed_labels(page, api, watch, tmp_path, tiny_clip):

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from benchmarks.harness.processes import until
 from benchmarks.harness.samples import colour_files, picture, write_files, zipped
-from tests.browser.support import check_view, click
+from tests.browser.support import check_view, click, drop
 
 CHUNK = 2**24
 COMPOSE = """async ([files, step]) => {
@@ -22,14 +22,6 @@ COMPOSE = """async ([files, step]) => {
 
 def choose(page, *files):
     page.locator("input[multiple]").set_input_files(files)
-
-
-def drop(page, *paths):
-    """As the desktop would: only then does a drop hold folders."""
-    box, session = page.locator(".drop").bounding_box(), page.context.new_cdp_session(page)
-    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
-    for kind in ("dragEnter", "dragOver", "drop"):
-        session.send("Input.dispatchDragEvent", {"type": kind, "x": box["x"] + 20, "y": box["y"] + 20, "data": data})
 
 
 def expect_images(page, count):

@@ -1,11 +1,10 @@
-// One image: as a card in the grid, and with the reasons for its suggestion.
+// One item: as a card in the grid, and with the reasons for its suggestion.
 import { h } from "../../report/dom.js";
 import { chance, moment, sentence } from "../../report/format.js";
-import { expert, facts, meter, named } from "../../report/parts.js";
+import { expert, facts, named } from "../../report/parts.js";
 import { ACTIONS } from "../../report/report.js";
 import { imageUrl } from "../api.js";
-import { keyButton } from "./keys.js";
-import { VERDICTS } from "./ledger.js";
+import { verdictTitle, VERDICTS } from "./ledger.js";
 
 export const SIZES = { neighbour: 160, card: 320, large: 1024 };
 
@@ -20,16 +19,17 @@ export const photo = (dataset, { position }, size, alt = "") =>
 const side = (item, name) =>
   name === item.suggested_label ? "accent" : name === item.given_label ? "warning" : "neutral";
 const swatch = (item, name) => h(`span.swatch.${side(item, name)}`);
-const labelText = (name) => (name === null ? h("span.muted", "no label") : named(name));
+export const labelText = (name) => (name === null ? h("span.muted", "no label") : named(name));
+export const keyed = (item, name) => h("span.key", swatch(item, name), labelText(name));
 
-export function verdictTag(item) {
+export function verdictTag(task, item) {
   const { decision } = item;
   if (!decision) return null;
-  const { title, tone } = VERDICTS[decision.verdict];
   // What was accepted in another job of the dataset need not be this job's suggestion.
   const other =
     decision.verdict === "label" || (decision.verdict === "accept" && decision.label !== item.suggested_label);
-  return h(`span.tag.verdict.${tone}`, named(other ? `Now ${decision.label}` : title));
+  const text = other ? `Now ${task.text(decision.label)}` : verdictTitle(task, decision.verdict);
+  return h(`span.tag.verdict.${VERDICTS[decision.verdict].tone}`, named(text));
 }
 
 function flag({ action, findings: [first, ...rest] }) {
@@ -37,40 +37,28 @@ function flag({ action, findings: [first, ...rest] }) {
   return first && h("span.tag.warning", named(`${sentence(first.kind)}${rest.length ? ` +${rest.length}` : ""}`));
 }
 
-/** People's votes by label, the commonest first. */
-const ballots = ({ annotations }) =>
-  [...Map.groupBy(annotations, ({ label }) => label)].sort(([, one], [, other]) => other.length - one.length);
-const tally = (item) =>
-  ballots(item)
-    .map(([label, votes]) => `${votes.length} ${label}`)
-    .join(", ");
+export const cardLines = (task, item) =>
+  item.suggested_label === null ? h("div.line", named(task.name(item))) : task.lines(item);
 
+/** The grid fills `.lines`. */
 export function cardBody(dataset, item) {
   const votes = Object.entries(item.votes);
   const agree = votes.filter(([, name]) => name === item.suggested_label).length;
   const hasClasses = item.suggested_label !== null;
-  const line = (title, name) =>
-    h(name === item.given_label ? "div.line" : "div.line.disputed", h("span.muted", title), labelText(name));
   return [
     photo(dataset, item, SIZES.card),
     h("span.check"),
     h(
       "div.caption",
       h("div.flag", flag(item)),
-      hasClasses && [line("Given", item.given_label), line("Suggested", item.suggested_label)],
-      item.annotations.length > 1 && h("div.line", h("span.muted", "Votes"), named(tally(item))),
-      !hasClasses && h("div.line", named(item.file)),
-      h(
-        "div.line.alternatives",
-        item.alternatives.map(({ label }, index) => [h("kbd", index + 1), named(label)]),
-      ),
+      h("div.lines"),
       h(
         "div.line",
         h(
           "span.votes",
           {
-            role: "img",
-            "aria-label": `${agree} of ${votes.length} experts agree`,
+            role: votes.length > 0 && "img",
+            "aria-label": votes.length > 0 && `${agree} of ${votes.length} experts agree`,
             title: votes.map((vote) => vote.join(": ")).join("\n"),
           },
           votes.map(([, name]) => swatch(item, name)),
@@ -82,14 +70,14 @@ export function cardBody(dataset, item) {
   ];
 }
 
-function related(dataset, item, other) {
+function related({ dataset, task }, item, other) {
   const name = other.label ?? other.given_label;
-  const title = `${other.file}\nGiven: ${other.given_label ?? "no label"}`;
+  const title = `${other.file}\nGiven: ${task.text(other.given_label) ?? "no label"}`;
   return h(
     "figure",
     { title },
     photo(dataset, other, SIZES.neighbour),
-    h("figcaption.key", swatch(item, name), name ? h("bdi.name", name) : "no label"),
+    h("figcaption.key", swatch(item, name), name ? named(task.text(name)) : "no label"),
   );
 }
 
@@ -106,49 +94,34 @@ function findings(dataset, item) {
   });
 }
 
-const group = (title, ...body) => h("section.reason", h("h3.muted", title), body);
+export const reason = (title, ...body) => h("section.reason", h("h3.muted", title), body);
 
-/** `pick(index)` decides on one of the item's alternatives. */
-export function reasons(dataset, item, pick) {
+/** `choose(index)` does what the digit for that choice does. */
+export function reasons(context, item, choose) {
+  const { dataset, task } = context;
   const { decision } = item;
-  const alternatives = item.alternatives.map(({ label, probability }, index) =>
-    keyButton(String(index + 1), [named(label), h("span.muted", chance(probability))], () => pick(index), "quiet"),
-  );
-  const keyed = (name) => h("span.key", swatch(item, name), labelText(name));
-  const votes = Object.entries(item.votes).map(([voter, name]) => [expert(voter), keyed(name)]);
-  const voters = ([label, cast]) => {
-    const names = cast.flatMap(({ annotator }) => annotator ?? []);
-    const others = cast.length - names.length;
-    return [keyed(label), h("bdi", [...names, ...(others ? [`${others} anonymous`] : [])].join(", "))];
-  };
+  const votes = Object.entries(item.votes).map(([voter, name]) => [expert(voter), keyed(item, name)]);
   const { title, tone } = ACTIONS[item.action];
   return [
     h(
       "div",
-      h("h2", named(item.file)),
+      h("h2", named(task.name(item))),
       h(
         "p.tags",
-        verdictTag(item) ?? h(`span.tag.${tone}`, title),
+        verdictTag(task, item) ?? h(`span.tag.${tone}`, title),
         h("span.tag", item.split),
         decision && h("span.muted", decision.by && `${decision.by}, `, moment(decision.at)),
       ),
     ),
-    item.suggested_label !== null &&
-      facts([
-        ["Given", h("b", keyed(item.given_label))],
-        ["Suggested", h("b", keyed(item.suggested_label))],
-        ["Confidence", meter(item.confidence, chance(item.confidence))],
-      ]),
-    alternatives.length > 0 && group("Or else", h("div.offers", alternatives)),
-    item.findings.length > 0 && group("Audit findings", findings(dataset, item)),
-    item.annotations.length > 0 && group("Annotators' votes", facts(ballots(item).map(voters))),
-    votes.length > 0 && group("Experts' votes", facts(votes)),
+    item.suggested_label !== null && task.details(item, choose),
+    item.findings.length > 0 && reason("Audit findings", findings(dataset, item)),
+    votes.length > 0 && reason("Experts' votes", facts(votes)),
     item.neighbours.length > 0 &&
-      group(
+      reason(
         "Nearest neighbours",
         h(
           "div.neighbours",
-          item.neighbours.map((other) => related(dataset, item, other)),
+          item.neighbours.map((other) => related(context, item, other)),
         ),
       ),
   ];

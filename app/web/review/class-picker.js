@@ -1,5 +1,4 @@
 import { fill, h } from "../../report/dom.js";
-import { number } from "../../report/format.js";
 import { named, openDialog } from "../../report/parts.js";
 
 const SHOWN = 200;
@@ -15,12 +14,12 @@ export const likelyClasses = (item, apart) =>
   ].filter((name) => name && name !== apart);
 
 /**
- * A dialog in which to type a few letters and press Enter. The `likely` classes come first. With `mayAdd`, the last
- * choice is a new class, and `picked(name, isNew)` tells. It is never the first choice, so a typo adds none.
+ * A dialog in which to type a few letters and press Enter. The `likely` classes come first, or they `only`. With
+ * `mayAdd`, the last choice is a new class, and `picked(name, isNew)` tells. It is never first, so a typo adds none.
  */
-export function pickClass(title, report, picked, { likely = [], picture, mayAdd } = {}) {
-  const names = [...new Set([...likely, ...report.classes.map(({ name }) => name)])];
-  const [list, rest] = [h("ul.choices", { id: "choices", role: "listbox", "aria-label": "Classes" }), h("p.muted")];
+export function pickClass(title, { report, task: { kind } }, picked, { likely = [], only, picture, mayAdd } = {}) {
+  const names = [...new Set([...likely, ...(only ? [] : report.classes.map(({ name }) => name))])];
+  const [list, rest] = [h("ul.choices", { id: "choices", role: "listbox", "aria-label": kind.Many }), h("p.muted")];
   let [found, fresh, active] = [names, "", 0];
 
   function choose(name) {
@@ -42,14 +41,14 @@ export function pickClass(title, report, picked, { likely = [], picture, mayAdd 
       h(
         "li",
         { role: "option", id: `choice-${index}`, onclick: () => choose(name) },
-        named(name === fresh ? `Add the class “${name}”` : name),
+        named(name === fresh ? `Add the ${kind.one} “${name}”` : name),
       );
     fill(list, [...found.slice(0, SHOWN), fresh].filter(Boolean).map(option)).hidden = !list.children.length;
     fill(
       rest,
       found.length > SHOWN
-        ? `${number(found.length)} classes. Type to narrow them down.`
-        : !found.length && "No class matches.",
+        ? `${kind.count(found.length)}. Type to narrow them down.`
+        : !found.length && `No ${kind.one} matches.`,
     );
     input.ariaExpanded = String(!list.hidden);
     point(found.length ? 0 : -1);
@@ -74,9 +73,9 @@ export function pickClass(title, report, picked, { likely = [], picture, mayAdd 
 
   const input = h("input", {
     role: "combobox",
-    "aria-label": "Class",
+    "aria-label": kind.One,
     "aria-controls": "choices",
-    placeholder: "Type a class",
+    placeholder: `Type a ${kind.one}`,
     autofocus: true,
     autocomplete: "off",
     oninput,

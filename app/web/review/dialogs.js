@@ -9,28 +9,28 @@ import { field, folded, readingFields } from "../fields.js";
 import { refresh } from "../router.js";
 import { settled } from "./outbox.js";
 
-const KEYS = [
+const keysOf = ({ item, pickers, choiceHelp }) => [
   [["A"], "Accept the suggested label"],
   [["R"], "Reject it, and keep the given label"],
-  [["C"], "Pick another class"],
-  [["1", "2", "3"], "Pick one of the next likeliest classes"],
-  [["D"], "Drop the image"],
+  ...pickers.map(([key, , help]) => [[key], help]),
+  choiceHelp,
+  [["D"], `Drop the ${item.one}`],
   [["U"], "Undo"],
   [["Shift", "U"], "Redo"],
   [["←", "→", "↑", "↓"], "Move"],
   [["N", "P"], "Next and previous page"],
-  [["Space"], "Select the image"],
+  [["Space"], `Select the ${item.one}`],
   [["Shift", "→"], "Select a range"],
   [["Ctrl", "A"], "Select the page"],
-  [["Enter"], "Enlarge the image, or return to the grid"],
+  [["Enter"], `Enlarge the ${item.one}, or return to the grid`],
   [["Esc"], "Clear the selection"],
 ];
 
-export const showKeys = () =>
+export const showKeys = (task) =>
   openDialog(
     "Keys",
     facts(
-      KEYS.map(([keys, text]) => [
+      keysOf(task).map(([keys, text]) => [
         h(
           "span.tags",
           keys.map((key) => h("kbd", key)),

@@ -6,7 +6,10 @@ import { usedSplits } from "../api.js";
 import { select } from "../fields.js";
 import { pickClass } from "./class-picker.js";
 
-const NAMES = ["label", "given", "suggested", "annotator", "voted", "action", "finding", "split", "decided", "novelty"];
+const NAMES = [
+  ...["label", "given", "suggested", "added", "removed", "annotator", "voted"],
+  ...["action", "finding", "split", "decided", "novelty"],
+];
 const NOVELTIES = [
   [{ novelty: "new" }, "New in this version"],
   [{ novelty: "newly_doubtful" }, "Newly doubtful"],
@@ -17,7 +20,8 @@ export const selectionOf = (query) =>
   Object.fromEntries(NAMES.filter((name) => query[name]).map((name) => [name, query[name]]));
 
 /** The controls for a selection. `apply` gets the new one, and whether the keyboard is still choosing in a menu. */
-export function filters(selection, { report, dataset }, apply) {
+export function filters(selection, context, apply) {
+  const { report, dataset, task } = context;
   let typing = false;
   const set = (changes) => apply(selectionOf({ ...selection, ...changes }), typing);
 
@@ -38,19 +42,15 @@ export function filters(selection, { report, dataset }, apply) {
     );
   }
 
-  const pickLabel = () => pickClass("Show one class", report, (label) => set({ label }));
+  const pickLabel = () => pickClass(`Show one ${task.kind.one}`, context, (label) => set({ label }));
   const cross = h("span", { role: "img", "aria-label": "Remove this filter" }, "✕");
   const splits = usedSplits(dataset.splits);
   const findings = report.audit.filter(({ count, classes }) => count && !classes.length);
   return [
     selection.label
       ? button([named(selection.label), cross], () => set({ label: null }), "plain", { "data-set": true })
-      : button("Any class", pickLabel, "menu"),
-    menu(
-      "Pair",
-      ["given", "suggested"],
-      report.confused_pairs.map((pair) => [pair, `${pair.given} → ${pair.suggested}`]),
-    ),
+      : button(`Any ${task.kind.one}`, pickLabel, "menu"),
+    menu(...task.changeMenu(report)),
     menu(
       "Annotator",
       ["annotator", "voted"],

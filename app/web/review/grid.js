@@ -1,6 +1,6 @@
 // A page of cards, with a cursor and a selection.
 import { fill, h } from "../../report/dom.js";
-import { cardBody, verdictTag } from "./cards.js";
+import { cardBody, cardLines, verdictTag } from "./cards.js";
 
 export class Grid {
   items = [];
@@ -8,18 +8,16 @@ export class Grid {
   selected = new Set();
   /** While the matches on every page are selected: `{selection, count}`. */
   everything = null;
-  element = h("div.cards", {
-    role: "listbox",
-    "aria-label": "Images",
-    "aria-multiselectable": "true",
-    tabindex: 0,
-    autofocus: true,
-  });
+  element = h("div.cards", { role: "listbox", "aria-multiselectable": "true", tabindex: 0, autofocus: true });
   #anchor = 0;
 
-  /** `moved` is called when the cursor or the selection changes, and `opened` on a second click. */
-  constructor(dataset, moved, opened) {
-    Object.assign(this, { dataset, moved, opened });
+  /**
+   * `moved` is called when the cursor or the selection changes, `opened` on a second click, and `choose(index)` on a
+   * click on the part of a card that has that `data-choice`.
+   */
+  constructor({ dataset, task }, { moved, opened, choose }) {
+    Object.assign(this, { dataset, task, moved, opened, choose });
+    this.element.ariaLabel = task.item.Many;
   }
 
   get current() {
@@ -49,16 +47,25 @@ export class Grid {
       );
     this.items = items;
     fill(this.element, items.map(card));
-    this.#point(cursor);
-    this.#anchor = this.cursor;
-    this.select([]);
+    this.select([]); // That paints the cards, which the scrolling needs at their full height.
+    this.move(cursor);
   }
 
   #click(index, { shiftKey, ctrlKey, metaKey, target }) {
+    const choice = target.closest("[data-choice]")?.dataset.choice;
     if (shiftKey) this.extend(index);
-    else if (ctrlKey || metaKey || target.matches(".check") || this.selected.size) this.toggle(index);
+    else if (ctrlKey || metaKey || target.matches(".check")) this.toggle(index);
+    else if (choice) this.#chosen(index, Number(choice));
+    else if (this.selected.size) this.toggle(index);
     else if (index === this.cursor) this.opened();
     else this.move(index);
+  }
+
+  /** Nothing scrolls, so that the card stays under the pointer for the next click. */
+  #chosen(index, choice) {
+    this.cursor = this.#anchor = index;
+    this.moved();
+    this.choose(choice);
   }
 
   #point(index) {
@@ -95,7 +102,9 @@ export class Grid {
       const [card, decision] = [this.element.children[index], item.decision];
       card.classList.toggle("current", index === this.cursor);
       card.ariaSelected = String(this.selected.has(item));
-      if (decision || card.dataset.verdict) fill(card.lastChild, verdictTag(item));
+      if (decision || card.dataset.verdict) fill(card.lastChild, verdictTag(this.task, item));
+      const [lines, state] = [card.querySelector(".lines"), this.task.state(item)];
+      if (lines.dataset.state !== state) fill(lines, cardLines(this.task, item)).dataset.state = state;
       card.classList.toggle("unsaved", Boolean(decision?.unsaved));
       card.dataset.verdict = decision?.verdict ?? "";
     });

@@ -1,19 +1,19 @@
 // Everyone's steps, newest first, each with a few of its images.
 import { h } from "../../report/dom.js";
-import { counted, moment } from "../../report/format.js";
+import { moment } from "../../report/format.js";
 import { named, openDialog } from "../../report/parts.js";
 import { pager, refill } from "../../report/table.js";
 import { get } from "../api.js";
 import { busyButton } from "../feedback.js";
 import { photo, SIZES } from "./cards.js";
-import { VERDICTS } from "./ledger.js";
+import { verdictTitle } from "./ledger.js";
 import { settled } from "./outbox.js";
 
 const PAGE = 6;
 
-function entry(dataset, step, toggle) {
+function entry({ dataset, task }, step, toggle) {
   const [first] = step.examples;
-  const labels = [...new Set(step.examples.map(({ label }) => label))].filter(Boolean);
+  const labels = [...new Set(step.examples.map(({ label }) => task.text(label)))].filter(Boolean);
   const more = step.count > step.examples.length;
   return h(
     step.undone ? "li.step.undone" : "li.step",
@@ -23,7 +23,7 @@ function entry(dataset, step, toggle) {
     ),
     h(
       "div",
-      h("b", `${VERDICTS[step.verdict].title}: ${counted(step.count, "image")}`),
+      h("b", `${verdictTitle(task, step.verdict)}: ${task.item.count(step.count)}`),
       labels.length > 0 && named(`As ${labels.join(", ")}${more && labels.length > 1 ? ", …" : ""}`),
       first && h("div.muted", named(step.count > 1 ? `${first.file}, …` : first.file)),
       h("div.muted", named(`${step.by}, ${moment(step.at)}${step.undone ? ", undone" : ""}`)),
@@ -33,7 +33,7 @@ function entry(dataset, step, toggle) {
 }
 
 /** An undone step keeps its place in the list. `changed` is called after each undo or redo. */
-export async function showHistory(dataset, ledger, changed) {
+export async function showHistory(context, ledger, changed) {
   const body = h("div.stack");
 
   async function show(offset) {
@@ -45,7 +45,7 @@ export async function showHistory(dataset, ledger, changed) {
       await Promise.all([changed(), show(offset)]);
     }
 
-    const entries = items.map((step) => entry(dataset, step, toggle));
+    const entries = items.map((step) => entry(context, step, toggle));
     refill(
       body,
       total ? h("ul", entries) : h("p.blank", "No decisions yet."),

@@ -9,9 +9,10 @@ import { enqueue } from "./outbox.js";
 export const VERDICTS = {
   accept: { title: "Accepted", tone: "good" },
   reject: { title: "Rejected", tone: "neutral" },
-  label: { title: "Class picked", tone: "accent" },
+  label: { tone: "accent" },
   drop: { title: "Dropped", tone: "error" },
 };
+export const verdictTitle = (task, verdict) => VERDICTS[verdict].title ?? task.picked;
 const REMEMBERED_STEPS = 200;
 const PREFIX = "care.ledger.";
 
@@ -51,14 +52,25 @@ class Ledger {
     return name && this.steps.find(({ key, id }) => key === name || id === name);
   }
 
-  /** `items` are those in view. A `selection` takes in every match. `place` is where an undo returns to. */
-  decide({ count, ...request }, items, place) {
+  /** A step, and the others of its `batch` that stand or are undone as it does or is. */
+  together(step) {
+    const isAlike = ({ batch, undone, refused }) => batch === step.batch && undone === step.undone && !refused;
+    return step.batch ? this.steps.filter(isAlike) : [step];
+  }
+
+  /**
+   * `items` are those in view. A `selection` takes in every match. `place` is where an undo returns to. `outcome` is
+   * the label that follows, where the request has no `label`.
+   */
+  decide({ count, batch, outcome, ...request }, items, place) {
     const step = {
       key: randomKey(),
       request: { ...request, reviewer: reviewer() },
       before: Object.fromEntries(items.map(({ position, decision }) => [position, decision])),
       at: new Date().toISOString(),
       count,
+      batch,
+      outcome,
       place,
     };
     this.steps.push(step);
@@ -81,7 +93,7 @@ class Ledger {
   #show(step, standing) {
     step.undone = !standing;
     for (const item of this.view.items().filter(({ position }) => position in (step.before ?? {}))) {
-      const { verdict, label: picked, reviewer: by, spot_check } = step.request;
+      const { verdict, label: picked = step.outcome, reviewer: by, spot_check } = step.request;
       const label = { accept: item.suggested_label, label: picked }[verdict] ?? item.given_label;
       if (standing) item.decision = { step: step.key, verdict, label, by, at: step.at, spot_check, unsaved: true };
       else if (this.own(item.decision?.step) === step) item.decision = step.before[item.position];

@@ -4,21 +4,19 @@ import { counted, number } from "../../report/format.js";
 import { button } from "../../report/parts.js";
 import { refill } from "../../report/table.js";
 import { toast } from "../feedback.js";
-import { photo, SIZES } from "./cards.js";
-import { likelyClasses, pickClass } from "./class-picker.js";
 import { showImport, showKeys } from "./dialogs.js";
 import { selectionOf } from "./filters.js";
 import { showHistory } from "./history.js";
 import { bindKeys, keyButton } from "./keys.js";
-import { VERDICTS } from "./ledger.js";
+import { verdictTitle } from "./ledger.js";
 import { follow } from "./live.js";
 import { PAGE } from "./pages.js";
 import { Workspace } from "./workspace.js";
 
-const BUTTONS = [
+const buttonsOf = ({ pickers }) => [
   ["A", "Accept", "primary"],
   ["R", "Reject"],
-  ["C", "Class…"],
+  ...pickers.map(([key, label]) => [key, label]),
   ["D", "Drop"],
   ["U", "Undo", "quiet"],
 ];
@@ -30,10 +28,10 @@ class Review {
     const paint = () => this.paint();
     this.context = context;
     const tools = [
-      button("History", () => showHistory(context.dataset, this.ledger, () => this.workspace.reload())),
+      button("History", () => showHistory(context, this.ledger, () => this.workspace.reload())),
       button("Import…", () => showImport(context.path)),
     ];
-    this.workspace = new Workspace(context, { moved: paint, pick: (index) => this.pickAlternative(index), tools });
+    this.workspace = new Workspace(context, { moved: paint, choose: (index) => this.choose(index), tools });
     this.grid = this.workspace.grid;
     this.pages = this.workspace.pages;
     const progressed = (progress) => this.workspace.showProgress(progress);
@@ -41,9 +39,9 @@ class Review {
     const commands = this.commands();
     const verdicts = h(
       "div.row.verdicts",
-      BUTTONS.map(([key, label, kind]) => keyButton(key, label, commands[key], kind)),
+      buttonsOf(context.task).map(([key, label, kind]) => keyButton(key, label, commands[key], kind)),
     );
-    const help = h("div.row.roomy", keyButton("?", "Keys", showKeys, "quiet"));
+    const help = h("div.row.roomy", keyButton("?", "Keys", commands["?"], "quiet"));
     this.element = h(
       "div.stack.review",
       this.workspace.elements,
@@ -54,6 +52,7 @@ class Review {
 
   commands() {
     const { workspace, grid, pages } = this;
+    const { task } = this.context;
     const steps = {
       ArrowLeft: () => -1,
       ArrowRight: () => 1,
@@ -64,24 +63,24 @@ class Review {
       [key, () => workspace.advance(grid.cursor + (workspace.large ? Math.sign(step()) : step()))],
       [`Shift+${key}`, () => workspace.large || grid.extend(grid.cursor + step())],
     ]);
+    const pickers = task.pickers.map(([key, , , pick]) => [key, () => this.ready && pick(this)]);
+    const digits = Array.from({ length: task.choices }, (_, index) => [index + 1, () => this.choose(index)]);
     return {
-      ...Object.fromEntries(arrows),
+      ...Object.fromEntries([...arrows, ...pickers, ...digits]),
       A: () => this.decide("accept"),
       R: () => this.decide("reject"),
-      C: () => this.pick(),
       D: () => this.decide("drop"),
       U: () => this.undo(),
       "Control+Z": () => this.undo(),
       "Shift+U": () => this.redo(),
       "Control+Shift+Z": () => this.redo(),
-      ...Object.fromEntries([1, 2, 3].map((key) => [key, () => this.pickAlternative(key - 1)])),
       N: () => pages.next(),
       P: () => pages.previous(),
       Space: () => workspace.large || grid.toggle(grid.cursor),
       "Control+A": () => workspace.large || grid.select(grid.items),
       Enter: () => workspace.enlarge(!workspace.large),
       Escape: () => workspace.enlarge(false),
-      "?": showKeys,
+      "?": () => showKeys(task),
     };
   }
 
@@ -99,7 +98,7 @@ class Review {
   decide(verdict, label, isNew) {
     if (!this.ready) return;
     const { workspace, grid, pages, targets } = this;
-    const { everything } = grid;
+    const [{ everything }, { task }] = [grid, this.context];
     const count = everything?.count ?? targets.length;
     if (!count) return toast("Each of these has a decision. To change several at once, filter by Decided.");
     const [{ position, decision: replaced } = {}] = targets;
@@ -108,11 +107,11 @@ class Review {
     this.ledger.decide(request, targets, { ...pages.place, position });
     const open = grid.items.findIndex((item, index) => index > last && (replaced || !item.decision));
     const spared = grid.count > count && `. ${counted(grid.count - count, "earlier decision")} stayed.`;
-    if (grid.count > 1) toast(`${VERDICTS[verdict].title}: ${counted(count, "image")}`, spared);
+    if (grid.count > 1) toast(`${verdictTitle(task, verdict)}: ${task.item.count(count)}`, spared);
     else if (replaced && !this.ledger.own(replaced.step))
       toast("That replaces a decision by ", h("bdi", replaced.by ?? "local"), ". U brings it back.");
     else if (open < 0 && !pages.hasMore)
-      toast("That was the last image here. Clean again to learn from your decisions.");
+      toast(`That was the last ${task.item.one} here. Clean again to learn from your decisions.`);
     grid.select([]);
     if (everything) workspace.reload();
     else if (open >= 0) workspace.advance(open);
@@ -120,39 +119,28 @@ class Review {
     else workspace.advance(last);
   }
 
-  pick() {
-    if (!this.ready) return;
-    const { count, targets } = this.grid;
-    const { dataset, report } = this.context;
-    const [item] = targets;
-    const title = count > 1 ? `Pick a class for ${counted(count, "image")}` : "Pick a class";
-    const hints = item && { likely: likelyClasses(item), picture: count === 1 && photo(dataset, item, SIZES.card) };
-    pickClass(title, report, (name, isNew) => this.decide("label", name, isNew), { ...hints, mayAdd: true });
-  }
-
-  pickAlternative(index) {
-    const alternative = this.ready && this.grid.count === 1 && this.grid.targets[0]?.alternatives[index];
-    if (alternative) this.decide("label", alternative.label);
+  choose(index) {
+    if (this.ready) this.context.task.choose(this, index);
   }
 
   undo() {
     const step = this.ledger.last;
     if (!step) return toast("Nothing is left to undo in this tab. History lists every decision.");
-    this.ledger.undo(step);
-    toast(`Undone: ${counted(step.count, "image")}`);
-    return this.returnTo(step);
+    return this.revisit(step, this.ledger.undo, "Undone");
   }
 
   redo() {
     const step = this.ledger.lastUndone;
     if (!step) return toast("Nothing is left to redo in this tab. History lists every decision.");
-    this.ledger.redo(step);
-    toast(`Redone: ${counted(step.count, "image")}`);
-    return this.returnTo(step);
+    return this.revisit(step, this.ledger.redo, "Redone");
   }
 
-  returnTo(step) {
-    const index = this.grid.items.findIndex(({ position }) => position in step.before);
+  /** Undoes or redoes a step with the rest of its batch, and returns to where it was made. */
+  revisit(step, change, done) {
+    const steps = this.ledger.together(step);
+    for (const one of steps) change(one);
+    toast(`${done}: ${this.context.task.item.count(steps.reduce((sum, { count }) => sum + count, 0))}`);
+    const index = this.grid.items.findIndex(({ position }) => steps.some(({ before }) => position in before));
     const { position, ...place } = step.place ?? this.pages.place;
     if (index >= 0 && this.ready && !step.request.selection) return this.workspace.advance(index);
     return this.pages.load(place, { position, replace: true });
@@ -164,7 +152,7 @@ class Review {
     const { items } = this.grid;
     const count = await this.pages.count(selection);
     const matching = items.filter(({ decision }) => selection.decided === String(Boolean(decision)));
-    if (!count) toast("Every image here has a decision.");
+    if (!count) toast(`Every ${this.context.task.item.one} here has a decision.`);
     else if (items === this.grid.items) this.grid.select(matching, { selection, count });
   }
 
@@ -195,6 +183,7 @@ class Review {
   }
 
   paint() {
+    this.context.task.complete(this);
     this.workspace.paint();
     refill(this.scope, this.scopeControls());
   }

@@ -1,18 +1,17 @@
 // The spot check: random images, one at a time. The method's reasons stay out of sight, so that they sway nobody.
 import { fill, h } from "../../report/dom.js";
 import { number, percent } from "../../report/format.js";
-import { named, panel } from "../../report/parts.js";
+import { panel } from "../../report/parts.js";
 import { get, imageUrl, post } from "../api.js";
 import { busyButton, emptyState, progressBar, toast } from "../feedback.js";
 import { refresh } from "../router.js";
-import { photo, SIZES } from "./cards.js";
-import { likelyClasses, pickClass } from "./class-picker.js";
+import { SIZES } from "./cards.js";
 import { bindKeys, keyButton } from "./keys.js";
 import { follow } from "./live.js";
 import { settled } from "./outbox.js";
 
-const INTRO =
-  "Judge 100 random images, and learn how many labels are still wrong without taking the method's word for it.";
+const intro = ({ item }) =>
+  `Judge 100 random ${item.many}, and learn how many labels are still wrong without taking the method's word for it.`;
 
 function estimateOf({ size, decided, wrong, estimate, low, high }, report) {
   if (estimate === null) return h("p.blank", "The estimate starts with your first answers.");
@@ -33,9 +32,9 @@ function estimateOf({ size, decided, wrong, estimate, low, high }, report) {
   ];
 }
 
-const questionOn = (dataset, item) => [
-  photo(dataset, item, SIZES.large, "The image to judge"),
-  h("div", h("p", "Is this label right?"), h("h2", named(item.label))),
+const questionOn = ({ dataset, task }, item) => [
+  task.picture(dataset, item, SIZES.large, `The ${task.item.one} to judge`),
+  h("div", task.question(item)),
 ];
 
 const completion = () => [
@@ -43,7 +42,8 @@ const completion = () => [
   h("p", "Your answers count as decisions in every export. Clean again, and the method learns the noise from them."),
 ];
 
-export async function spotCheckTab({ path, dataset, report, signal }) {
+export async function spotCheckTab(context) {
+  const { path, dataset, report, task, signal } = context;
   await settled();
   const url = `${path}/spot-check`;
   const check = await get(url, {}, signal);
@@ -51,16 +51,17 @@ export async function spotCheckTab({ path, dataset, report, signal }) {
   async function draw() {
     await settled();
     if ((await post(url)).size) refresh();
-    else toast("No training image is left without a decision.");
+    else toast(`No training ${task.item.one} is left without a decision.`);
   }
 
   const again = busyButton("Draw a new sample", draw);
-  if (!check.size) return emptyState("h2", "How clean is it now?", INTRO, busyButton("Draw a sample", draw, "primary"));
+  if (!check.size)
+    return emptyState("h2", "How clean is it now?", intro(task), busyButton("Draw a sample", draw, "primary"));
 
   const { items } = await get(`${path}/review`, { spot_check: true, limit: 200 }, signal);
   const question = h("div.stack", { "aria-live": "polite" });
   const result = h("div.stack", estimateOf(check, report));
-  const [bar, tally] = [progressBar("Images judged"), h("p.muted")];
+  const [bar, tally] = [progressBar(`${task.item.Many} judged`), h("p.muted")];
   const changed = (answered) => (answered ? update() : paint());
   const { ledger } = follow({ path, signal }, { items: () => items, changed, progressed: update });
   const nextOpen = (from) => [...items.slice(from), ...items].find(({ decision }) => !decision);
@@ -79,15 +80,22 @@ export async function spotCheckTab({ path, dataset, report, signal }) {
   function decide(verdict, label) {
     if (!item) return;
     const judged = item;
-    if (judged.decision) toast("Someone else has just decided on that image, so your answer was not needed.");
-    else ledger.decide({ verdict, label, spot_check: true, count: 1 }, [judged]);
+    if (judged.decision)
+      toast(`Someone else has just decided on that ${task.item.one}, so your answer was not needed.`);
+    else ledger.decide({ verdict, ...(label && task.asking(label)), spot_check: true, count: 1 }, [judged]);
     item = nextOpen(items.indexOf(judged));
     paint();
   }
 
-  const right = () => item && decide(item.label === item.suggested_label ? "accept" : "reject");
-  const hints = () => ({ likely: likelyClasses(item, item.label), picture: photo(dataset, item, SIZES.large) });
-  const wrong = () => item && pickClass("What is it?", report, (name) => decide("label", name), hints());
+  /** A label that is neither the suggested nor the given one has only some of the method's changes. */
+  function right() {
+    if (!item) return;
+    if (item.label === item.suggested_label) decide("accept");
+    else if (item.label === item.given_label) decide("reject");
+    else decide("label", item.label);
+  }
+
+  const wrong = () => item && task.correct(context, item, (label) => decide("label", label));
   const drop = () => decide("drop");
 
   function undo() {
@@ -100,8 +108,8 @@ export async function spotCheckTab({ path, dataset, report, signal }) {
 
   const answers = [
     keyButton("Y", "Yes", right, "primary"),
-    keyButton("N", "No, it is…", wrong),
-    keyButton("D", "No class fits", drop),
+    keyButton("N", task.answers[0], wrong),
+    keyButton("D", task.answers[1], drop),
   ];
   let drawn = null;
 
@@ -115,7 +123,7 @@ export async function spotCheckTab({ path, dataset, report, signal }) {
     drawn = item;
     for (const answer of answers) answer.hidden = !item;
     again.hidden = Boolean(item);
-    fill(question, item ? questionOn(dataset, item) : completion());
+    fill(question, item ? questionOn(context, item) : completion());
     const following = nextOpen(items.indexOf(item) + 1);
     if (following) new Image().src = imageUrl(dataset.id, following.position, SIZES.large);
   }
@@ -125,7 +133,7 @@ export async function spotCheckTab({ path, dataset, report, signal }) {
   const buttons = h("div.row", answers, again, keyButton("U", "Undo", undo, "quiet"));
   return h(
     "div.spot",
-    h("section.panel.stage", { "aria-label": "Image to judge" }, question, buttons),
+    h("section.panel.stage", { "aria-label": `${task.item.One} to judge` }, question, buttons),
     panel("Remaining error", null, h("div", bar, tally), result),
   );
 }

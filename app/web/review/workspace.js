@@ -1,10 +1,9 @@
 // What the review shows: the filters, the grid, and the current image beside it or in its place.
 import { fill, h } from "../../report/dom.js";
-import { counted } from "../../report/format.js";
 import { button } from "../../report/parts.js";
 import { pager, refill } from "../../report/table.js";
 import { emptyState } from "../feedback.js";
-import { photo, reasons, SIZES } from "./cards.js";
+import { reasons, SIZES } from "./cards.js";
 import { filters, selectionOf } from "./filters.js";
 import { Grid } from "./grid.js";
 import { PAGE, Pages } from "./pages.js";
@@ -18,29 +17,24 @@ export class Workspace {
   #others = h("span.muted");
   #picture = h("div.picture");
   #reasons = h("div.reasons");
-  #inspector = h(
-    "aside.panel.inspector",
-    { "aria-label": "The current image", tabindex: 0 },
-    this.#picture,
-    this.#reasons,
-  );
-  #nothing = emptyState(
-    "h2",
-    "No image matches",
-    "Try other filters.",
-    button("Clear the filters", () => this.pages.load({})),
-  );
+  #inspector = h("aside.panel.inspector", { tabindex: 0 }, this.#picture, this.#reasons);
   #onward = button("Show the next page", () => this.pages.next(), "onward");
+  #nothing;
   #body;
+  #pictured;
   #painted;
 
   /**
-   * `moved` is called when the cursor or the selection changes, and `pick` with the index of an alternative class.
-   * `tools` go beside the pager.
+   * `moved` is called when the cursor or the selection changes, and `choose` with the index of one of an item's
+   * choices. `tools` go beside the pager.
    */
-  constructor(context, { moved, pick, tools }) {
-    Object.assign(this, { context, pick });
-    this.grid = new Grid(context.dataset, moved, () => this.enlarge(true));
+  constructor(context, { moved, choose, tools }) {
+    Object.assign(this, { context, choose });
+    const { item } = context.task;
+    const clear = button("Clear the filters", () => this.pages.load({}));
+    this.#nothing = emptyState("h2", `No ${item.one} matches`, "Try other filters.", clear);
+    this.#inspector.ariaLabel = `The current ${item.one}`;
+    this.grid = new Grid(context, { moved, choose, opened: () => this.enlarge(true) });
     this.pages = new Pages(context, {
       busy: (loading) => this.#body.setAttribute("aria-busy", loading),
       loaded: (options) => this.#show(options),
@@ -62,7 +56,8 @@ export class Workspace {
     this.#nothing.hidden = total > 0;
     this.#body.hidden = !total;
     this.#onward.hidden = !pages.hasMore;
-    fill(this.#others, pages.withOthers > 0 && `Other reviewers have ${counted(pages.withOthers, "image")} in view.`);
+    const held = this.context.task.item.count(pages.withOthers);
+    fill(this.#others, pages.withOthers > 0 && `Other reviewers have ${held} in view.`);
     refill(
       this.#filters,
       filters(selectionOf(pages.place), this.context, (selection, typing) =>
@@ -108,12 +103,14 @@ export class Workspace {
   }
 
   paint() {
-    const { current, dataset } = this.grid;
+    const { current, dataset, task } = this.grid;
     this.grid.paint();
-    const state = JSON.stringify([this.large, current?.position, current?.decision]);
-    if (!current || state === this.#painted) return;
-    this.#painted = state;
-    fill(this.#picture, photo(dataset, current, this.large ? SIZES.large : SIZES.card, current.file));
-    fill(this.#reasons, reasons(dataset, current, this.pick));
+    if (!current) return;
+    const size = this.large ? SIZES.large : SIZES.card;
+    const pictured = `${current.position} ${size}`;
+    const painted = JSON.stringify([current.position, current.decision, task.state(current)]);
+    if (pictured !== this.#pictured) fill(this.#picture, task.picture(dataset, current, size, task.name(current)));
+    if (painted !== this.#painted) refill(this.#reasons, reasons(this.context, current, this.choose));
+    [this.#pictured, this.#painted] = [pictured, painted];
   }
 }

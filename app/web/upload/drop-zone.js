@@ -44,7 +44,8 @@ export async function dropZone(path, { inherited, more, started } = {}) {
     },
     svg("svg", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ARROW })),
     h("b", "Drop an archive or a folder here"),
-    h("p.muted", "A folder for each class, or images with a table of labels. Zip, tar and Parquet all work."),
+    h("p.muted", "A folder for each class, or images with a table of labels or tags. Zip, tar and Parquet all work."),
+    h("p.muted", "For boxes, bring the images with their COCO, YOLO, Pascal VOC, CVAT or Label Studio files."),
     h(
       "div.row",
       chooser("Choose a file", "primary", { multiple: true }),

@@ -1,9 +1,10 @@
 // A dataset's classes, to describe, rename and merge, with a preview of the merges.
 import { fill, h } from "../../report/dom.js";
-import { counted, number } from "../../report/format.js";
+import { number } from "../../report/format.js";
 import { named, notice } from "../../report/parts.js";
 import { pagedTable } from "../../report/table.js";
 import { post } from "../api.js";
+import { taskOf } from "../tasks/index.js";
 
 const PREVIEW_AFTER_MS = 400;
 
@@ -27,11 +28,12 @@ function textColumn(title, typed, { placeholder, edited }) {
   return { title, cell };
 }
 
-const merge = ({ name, members, count }) =>
-  h("p", h("b", h("bdi", name)), ` will have ${counted(count, "image")}, from `, h("bdi", members.join(", ")), ".");
+const merge = ({ name, members, count }, item) =>
+  h("p", h("b", h("bdi", name)), ` will have ${item.count(count)}, from `, h("bdi", members.join(", ")), ".");
 
 /** Starts with the `class_map` and `descriptions` of some options. `read()` gives those two back. */
 export function classTable(dataset, options) {
+  const { item, kind } = taskOf(dataset);
   const renames = new Map(Object.entries(options.class_map ?? {}));
   const renamed = (name) => renames.get(name) ?? name;
   const [known, ends] = [new Map(Object.entries(options.descriptions ?? {})), new Set(renames.values())];
@@ -43,7 +45,7 @@ export function classTable(dataset, options) {
   async function showMerges(own) {
     const body = { class_map: Object.fromEntries(renames), descriptions: {} };
     const asked = post(`v1/datasets/${dataset.id}/preview`, body);
-    const merges = (classes) => classes.filter(({ members }) => members.length > 1).map(merge);
+    const merges = (classes) => classes.filter(({ members }) => members.length > 1).map((one) => merge(one, item));
     const shown = await asked.then(merges, (error) => [h("p", error.message)]);
     if (own === timer) fill(preview, shown.length > 0 && notice("info", shown));
   }
@@ -54,14 +56,14 @@ export function classTable(dataset, options) {
   }
 
   const table = pagedTable({
-    label: "classes",
+    label: kind.many,
     rows: dataset.classes,
     text: ({ name }) => name,
     sort: 1,
     size: 8,
     columns: [
-      { title: "Class", cell: ({ name }) => named(name) },
-      { title: "Images", kind: "number", by: ({ count }) => count, cell: ({ count }) => number(count) },
+      { title: kind.One, cell: ({ name }) => named(name) },
+      { title: item.Many, kind: "number", by: ({ count }) => count, cell: ({ count }) => number(count) },
       textColumn("Description", descriptions, { placeholder: (name) => name.replaceAll("_", " ") }),
       textColumn("Rename to", renames, { edited }),
     ],

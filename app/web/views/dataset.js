@@ -1,12 +1,13 @@
 import { classSizes } from "../../report/charts.js";
 import { h } from "../../report/dom.js";
-import { counted, moment, number, sentence } from "../../report/format.js";
+import { moment, number, sentence } from "../../report/format.js";
 import { button, columns, facts, figures, named, notice, openDialog, panel } from "../../report/parts.js";
 import { fileReasons, skippedFiles, unusable } from "../../report/report.js";
 import { pagedTable } from "../../report/table.js";
 import { get, isActive, remove, usedSplits } from "../api.js";
 import { deleteButton } from "../feedback.js";
 import { go, href } from "../router.js";
+import { taskOf } from "../tasks/index.js";
 import { interrupted } from "../upload/tray.js";
 import { newJob } from "./new-job.js";
 import { laterVersion, newVersion, readAgain, versionLinks } from "./versions.js";
@@ -15,31 +16,32 @@ import { heading, progressPanel, statusTag } from "./work.js";
 const LISTED_JOBS = 1000;
 const LISTED_TABLES = 10;
 
-function summary({ images, classes, splits, skipped }) {
+function summary({ images, classes, splits, skipped }, { item, kind, coverage }) {
   const counts = classes.map(({ count }) => count).sort((one, other) => other - one);
-  const unlabelled = images - counts.reduce((sum, count) => sum + count, 0);
+  const labels = counts.reduce((sum, count) => sum + count, 0);
   const parts = usedSplits(splits).map((split) => `${number(splits[split])} ${split}`);
   return h(
     "section.panel",
     { "aria-label": "Summary" },
     figures(
-      ["Images", number(images), parts.join(" · ")],
+      [item.Many, number(images), parts.join(" · ")],
       [
-        "Classes",
+        kind.Many,
         number(classes.length),
-        counts.length > 0 && `of ${number(counts.at(-1))} to ${counted(counts[0], "image")}`,
+        counts.length > 0 && `of ${number(counts.at(-1))} to ${item.count(counts[0])}`,
       ],
-      ["Unlabelled", number(unlabelled)],
+      coverage(images, labels),
       ["Skipped files", number(unusable(skipped).length)],
     ),
   );
 }
 
-const sizes = ({ classes }) =>
+const sizes = ({ classes }, task) =>
   panel(
-    "Images per class",
+    `${task.item.Many} per ${task.kind.one}`,
     null,
     classSizes(
+      task,
       classes.map(({ name }) => name),
       classes.map(({ count }) => count),
     ),
@@ -104,6 +106,7 @@ export async function datasetView({ id, signal }) {
     get(path, {}, signal),
     get("v1/jobs", { dataset_id: id, limit: LISTED_JOBS }, signal),
   ]);
+  const task = taskOf(dataset);
   const ready = dataset.status === "succeeded";
   const head = heading(
     [],
@@ -129,10 +132,10 @@ export async function datasetView({ id, signal }) {
               "info",
               dataset.notes.map((note) => h("p", note)),
             ),
-          summary(dataset),
+          summary(dataset, task),
           columns(
             await newJob(dataset),
-            h("div.stack", jobs.total > 0 && jobList(jobs.items), sizes(dataset), reading(dataset)),
+            h("div.stack", jobs.total > 0 && jobList(jobs.items), sizes(dataset, task), reading(dataset)),
           ),
         ]
       : await failure(dataset),

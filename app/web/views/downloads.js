@@ -5,8 +5,8 @@ import { busyButton } from "../feedback.js";
 import { openApi } from "../fields.js";
 import { settled } from "../review/outbox.js";
 
-const RESULTS = [
-  ["labels.csv", "A row for each image, with the label to use."],
+const results = ({ item }) => [
+  ["labels.csv", `A row for each ${item.one}, with the label to use.`],
   ["report.html", "The report with its pictures, as one file to share."],
   ["report.json", "The report's figures."],
 ];
@@ -61,12 +61,12 @@ function onnx(path, signal) {
   ];
 }
 
-export async function downloadsTab({ path, dataset, report, signal }) {
+export async function downloadsTab({ path, dataset, report, task, signal }) {
   await settled();
   const file = ([name, text]) =>
     entry(name, text, link(name, `${path}/${name}`, name === "labels.csv" ? "primary" : "plain"));
-  const lacks = { table: !dataset.has_table, probabilities: report.audit_only };
-  const formats = (await exportFormats()).filter(([name]) => !lacks[name]);
+  const applies = ([name]) => dataset.exports.includes(name) && !(name === "probabilities" && report.audit_only);
+  const formats = (await exportFormats()).filter(applies);
   const [list, changedOnly] = [h("ul"), h("input", { type: "checkbox", onchange: listExports })];
 
   function listExports() {
@@ -85,11 +85,16 @@ export async function downloadsTab({ path, dataset, report, signal }) {
       panel(
         "Results",
         "People's decisions override the method in the labels and in every export.",
-        h("ul", RESULTS.map(file)),
+        h("ul", results(task).map(file)),
       ),
       !report.audit_only &&
         panel("Model", "It learns from new decisions when you clean again.", h("ul", MODEL.map(file), graph), failure),
     ),
-    panel("Other formats", null, h("label.row", changedOnly, "Only the images that were changed or dropped"), list),
+    panel(
+      "Other formats",
+      null,
+      h("label.row", changedOnly, `Only the ${task.item.many} that were changed or dropped`),
+      list,
+    ),
   );
 }

@@ -1,10 +1,11 @@
 import { h } from "../../report/dom.js";
-import { counted, moment } from "../../report/format.js";
+import { moment } from "../../report/format.js";
 import { named, panel } from "../../report/parts.js";
 import { pager } from "../../report/table.js";
 import { get, post } from "../api.js";
 import { busyButton } from "../feedback.js";
 import { go, href } from "../router.js";
+import { taskOf } from "../tasks/index.js";
 import { dropZone } from "../upload/drop-zone.js";
 import { interrupted, NEW_DATASET } from "../upload/tray.js";
 import { statusTag } from "./work.js";
@@ -28,7 +29,7 @@ const entry = (dataset) =>
       h(
         "span.muted",
         [
-          dataset.images && counted(dataset.images, "image"),
+          dataset.images && taskOf(dataset).item.count(dataset.images),
           dataset.version > 1 && `version ${dataset.version}`,
           moment(dataset.created_at),
         ]

@@ -10,6 +10,7 @@ import { settled } from "../review/outbox.js";
 import { reviewTab } from "../review/review.js";
 import { spotCheckTab } from "../review/spot-check.js";
 import { go, href, refresh } from "../router.js";
+import { taskOf } from "../tasks/index.js";
 import { downloadsTab } from "./downloads.js";
 import { cleanAgain } from "./new-job.js";
 import { heading, progressPanel } from "./work.js";
@@ -36,29 +37,32 @@ const TABS = [
   ["downloads", "Downloads", downloadsTab],
 ];
 
-function liveCharts({ classes, counts }) {
+function liveCharts(task, { classes, counts }) {
+  const { item, kind } = task;
   const waiting = h("p.blank", "The history starts with the first round of votes.");
   return [
     counts.length > 0 &&
       panel(
-        "Class counts",
-        "Training images per class.",
-        classSizes(classes, counts[0], counts.length > 1 ? counts.at(-1) : null, "Now"),
+        `${kind.One} counts`,
+        `Training ${item.many} per ${kind.one}.`,
+        classSizes(task, classes, counts[0], counts.length > 1 ? counts.at(-1) : null, "Now"),
       ),
-    counts.length > 1 ? historyPanel({ classes, counts }) : panel("Class-frequency history", null, waiting),
+    counts.length > 1 ? historyPanel(task, { classes, counts }) : panel(`${kind.One}-frequency history`, null, waiting),
   ];
 }
 
-function live(job, path, { classes }, signal) {
+function live(job, path, dataset, signal) {
+  const [task, { classes }] = [taskOf(dataset), dataset];
   const given = classes.length ? [classes.map(({ splits }) => splits.train ?? 0)] : [];
-  const charts = columns(liveCharts({ classes: classes.map(({ name }) => name), counts: given }));
+  const charts = columns(liveCharts(task, { classes: classes.map(({ name }) => name), counts: given }));
   let [rounds, asking] = [null, false];
 
   async function changed({ stage }) {
     if (asking || STAGES.indexOf(stage) < STAGES.indexOf("relabel")) return;
     asking = true;
     const frequencies = await get(`${path}/frequencies`, {}, signal).catch(() => null); // The next state asks again.
-    if (frequencies?.counts.length && frequencies.counts.length !== rounds) fill(charts, liveCharts(frequencies));
+    if (frequencies?.counts.length && frequencies.counts.length !== rounds)
+      fill(charts, liveCharts(task, frequencies));
     rounds = frequencies?.counts.length;
     asking = false;
   }
@@ -115,6 +119,6 @@ export async function jobView({ id, tab, query, signal }) {
   return [
     head(actions),
     h("nav.tabs", { "aria-label": "Job" }, TABS.filter(([name]) => name !== "spot-check" || !report.audit_only).map(link)),
-    await content({ job, path, dataset, report, query, signal }),
+    await content({ job, path, dataset, report, task: taskOf(dataset), query, signal }),
   ];
 }

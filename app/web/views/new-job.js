@@ -7,6 +7,7 @@ import { form, formDialog } from "../feedback.js";
 import { field, folded, schemaFields } from "../fields.js";
 import { settled } from "../review/outbox.js";
 import { go } from "../router.js";
+import { taskOf } from "../tasks/index.js";
 import { uploadTable } from "../upload/tus.js";
 import { classTable } from "./class-table.js";
 
@@ -44,7 +45,8 @@ function suppliedFiles(dataset, values) {
 
 /** The classes and the other options, filled with `values`. `check()` refuses a class that would fail the job. */
 async function jobFields(dataset, values) {
-  const options = await schemaFields("JobRequest", { without: [...IN_THE_TABLE, ...Object.keys(FILES)], values });
+  const without = [...IN_THE_TABLE, ...Object.keys(FILES), ...taskOf(dataset).refusedOptions];
+  const options = await schemaFields("JobRequest", { without, values });
   const classes = classTable(dataset, values);
 
   async function check() {
@@ -65,6 +67,7 @@ export async function newJob(dataset) {
     open(await post("v1/jobs", { ...body, ...(await files.send()) }));
   }
 
+  const { kind, renaming } = taskOf(dataset);
   const note = dataset.estimated_seconds && `A first job takes about ${duration(dataset.estimated_seconds)}.`;
   const advanced = folded("Advanced options", options.element, files.element);
   if (dataset.status === "succeeded" && !dataset.classes.length)
@@ -75,7 +78,7 @@ export async function newJob(dataset) {
     );
   return panel(
     "Clean the labels",
-    "Describe any class whose name says little. Classes renamed alike are merged.",
+    `Describe any ${kind.one} whose name says little. ${renaming}`,
     form({ label: "Start cleaning", submit, note }, classes.element, advanced),
   );
 }
@@ -104,7 +107,7 @@ export async function cleanAgain(job, dataset) {
       "No image is embedded twice, and this job stays as it is.",
     ),
     h("p.muted", `It keeps these: ${job.summary || "this job's options"}. Clear a field to bring its default back.`),
-    folded("Change classes", classes.element),
+    folded(`Change ${taskOf(dataset).kind.many}`, classes.element),
     folded("Change options", options.element, files.element),
   );
 }

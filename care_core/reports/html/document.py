@@ -3,6 +3,7 @@ import hashlib
 import html
 import json
 import re
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,8 @@ from care_core.schemas.resources import Frequencies
 from care_core.schemas.review import ReviewItem, Selection
 
 ASSETS = Path(__file__).with_name("assets")
-PICTURES = 12  # For each confused pair and audit finding.
-PICTURED_PAIRS, PICTURED_CONFUSIONS = 20, 30
+PICTURES = 12  # For each confused pair, changed tag and audit finding.
+PICTURED_PAIRS, PICTURED_TAGS, PICTURED_CONFUSIONS = 20, 10, 30
 
 Examples = Callable[[Selection, int], list[tuple[ReviewItem, bytes]]]
 
@@ -42,15 +43,6 @@ _DOCUMENT = """<!doctype html>
 
 def render(report: Report, frequencies: Frequencies, name: str, examples: Examples) -> bytes:
     """`examples(selection, limit)` gives the first images that match, each with a JPEG thumbnail."""
-    selections = [
-        Selection(given=pair.given, suggested=pair.suggested, split="train")
-        for pair in report.confused_pairs[:PICTURED_PAIRS]
-    ]
-    selections += [Selection(finding=finding.kind) for finding in report.audit if finding.count and not finding.classes]
-    # The least accurate annotators, and any with a habit, are those whose work a reader will want to see.
-    confusions = [(one.name, pair) for one in reversed(report.annotators) for pair in one.confusions]
-    for name, pair in sorted(confusions, key=lambda confusion: not confusion[1].habit)[:PICTURED_CONFUSIONS]:
-        selections.append(Selection(annotator=name, voted=pair.given, suggested=pair.suggested))
     data = {
         "report": report.model_dump(mode="json"),
         "frequencies": frequencies.model_dump(),
@@ -61,7 +53,7 @@ def render(report: Report, frequencies: Frequencies, name: str, examples: Exampl
                     _picture(*example) for example in examples(selection, 3 if selection.annotator else PICTURES)
                 ],
             }
-            for selection in selections
+            for selection in _pictured(report)
         ],
     }
     style = "".join(_read(sheet) for sheet in ("base.css", "controls.css", "charts.css"))
@@ -76,9 +68,25 @@ def render(report: Report, frequencies: Frequencies, name: str, examples: Exampl
     ).encode()
 
 
+def _pictured(report: Report) -> list[Selection]:
+    selections = [
+        Selection(given=pair.given, suggested=pair.suggested, split="train")
+        for pair in report.confused_pairs[:PICTURED_PAIRS]
+    ]
+    for way in ("added", "removed"):
+        changed = Counter({tag.name: getattr(tag, way) for tag in report.tags}).most_common(PICTURED_TAGS)
+        selections += [Selection.model_validate({way: tag, "split": "train"}) for tag, count in changed if count]
+    selections += [Selection(finding=finding.kind) for finding in report.audit if finding.count and not finding.classes]
+    # The least accurate annotators, and any with a habit, are those whose work a reader will want to see.
+    confusions = [(one.name, pair) for one in reversed(report.annotators) for pair in one.confusions]
+    for name, pair in sorted(confusions, key=lambda confusion: not confusion[1].habit)[:PICTURED_CONFUSIONS]:
+        selections.append(Selection(annotator=name, voted=pair.given, suggested=pair.suggested))
+    return selections
+
+
 def _picture(item: ReviewItem, jpeg: bytes) -> dict[str, Any]:
     source = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
-    return item.model_dump(include={"file", "given_label", "suggested_label", "confidence"}) | {"source": source}
+    return item.model_dump(include={"file", "box", "given_label", "suggested_label", "confidence"}) | {"source": source}
 
 
 def _read(asset: str) -> str:

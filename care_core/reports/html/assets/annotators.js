@@ -1,6 +1,6 @@
 // The annotators, by their estimated accuracy, each with the mistakes that they make most.
 import { fill, h } from "./dom.js";
-import { counted, number, percent, percentRange } from "./format.js";
+import { number, percent, percentRange } from "./format.js";
 import { change, meter, named, panel } from "./parts.js";
 import { pagedTable } from "./table.js";
 
@@ -14,7 +14,7 @@ function confusion(source, annotator, { given, suggested, count, habit }) {
     "li.confusion",
     strip,
     source.opener(selection, change(given, suggested)),
-    h("span.muted", counted(count, "image")),
+    h("span.muted", source.task.item.count(count)),
     habit && h("span.tag.warning", "Habit"),
   );
 }

@@ -16,7 +16,7 @@ const evenly = (items, most) =>
   across(Math.min(most, items.length)).map((x) => items[Math.round((x / 100) * (items.length - 1))]);
 
 /** Classes from the commonest down. `after` may be absent. Few classes get named bars, and many an outline. */
-export function classSizes(names, before, after, afterName = "After cleaning") {
+export function classSizes({ item, kind }, names, before, after, afterName = "After cleaning") {
   const order = names.map((_, index) => index).sort((one, other) => before[other] - before[one]);
   const scale = countScale([...before, ...(after ?? [])]);
   const [width, few] = [100 / order.length, order.length <= NAMED_CLASSES];
@@ -32,7 +32,7 @@ export function classSizes(names, before, after, afterName = "After cleaning") {
         after && ["dots.accent", tops(after, 0.5, 0.5).map(trace).join("")],
       ];
   return plot({
-    label: `Images in each of ${counted(names.length, "class", "classes")}, from the commonest to the rarest`,
+    label: `${item.Many} in each of ${kind.count(names.length)}, from the commonest to the rarest`,
     scale,
     xs,
     marks: marks.filter(Boolean),
@@ -48,7 +48,7 @@ export function classSizes(names, before, after, afterName = "After cleaning") {
           { "aria-hidden": "true" },
           order.map((index) => h("div", named(names[index]))),
         )
-      : ends("Commonest class", `Rarest of ${number(names.length)}`),
+      : ends(`Commonest ${kind.one}`, `Rarest of ${number(names.length)}`),
     read: (rank) => [
       named(names[order[rank]]),
       number(before[order[rank]]),
@@ -58,7 +58,7 @@ export function classSizes(names, before, after, afterName = "After cleaning") {
 }
 
 /** Classes as lines through the rounds: those that moved most in colour, over others of every size. */
-export function classHistory({ classes, counts }) {
+export function classHistory({ item, kind }, { classes, counts }) {
   const steps = evenly([...counts.keys()], DRAWN_STEPS);
   const xs = across(steps.length);
   const scale = countScale(steps.flatMap((step) => counts[step]));
@@ -70,7 +70,7 @@ export function classHistory({ classes, counts }) {
   const sampled = others.length > BACKGROUND_CLASSES;
   const rest = others.length ? [["faint", sampled ? `${BACKGROUND_CLASSES} of the others` : "The others"]] : [];
   return plot({
-    label: `Images in each class over ${counted(counts.length - 1, "round")}`,
+    label: `${item.Many} in each ${kind.one} over ${counted(counts.length - 1, "round")}`,
     scale,
     xs,
     marks: [

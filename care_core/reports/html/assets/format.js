@@ -11,6 +11,13 @@ export const counted = (count, one, many = `${one}s`) => `${number(count)} ${cou
 export const sentence = (key) => key.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 export const moment = (time) => new Date(time).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
 
+/** A word's forms. `count(2, "test")` gives "2 test boxes". */
+export function noun(one, many = `${one}s`) {
+  const count = (size, adjective) =>
+    counted(size, ...[one, many].map((word) => (adjective ? `${adjective} ${word}` : word)));
+  return { one, many, One: sentence(one), Many: sentence(many), count };
+}
+
 /** A probability, which rounding never turns into a certainty. */
 export const chance = (share) => (share >= 0.995 ? ">99%" : percent(share, 0));
 

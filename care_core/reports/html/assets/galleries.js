@@ -1,14 +1,15 @@
 // The report's confused pairs and audit findings, each with a few of its images.
 import { fill, h } from "./dom.js";
-import { counted, number } from "./format.js";
+import { noun, number } from "./format.js";
 import { button, change, named, panel } from "./parts.js";
 
 const STRIP = 4;
-const FIRST_PAIRS = 8;
-const MORE_PAIRS = 40;
+const FIRST_GALLERIES = 8;
+const MORE_GALLERIES = 40;
 const LISTED_PAIRS = 5;
+const PAIR = noun("pair");
 
-function gallery(source, selection, title, count, ...notes) {
+export function gallery(source, selection, title, count, ...notes) {
   const strip = h("div.strip");
   const show = (pictures) =>
     fill(
@@ -16,30 +17,38 @@ function gallery(source, selection, title, count, ...notes) {
       pictures.map(({ source: src }) => h("img", { src, alt: "", loading: "lazy" })),
     );
   source.pictures(selection, STRIP).then(show);
-  return h("li.gallery", strip, h("h3", source.opener(selection, title)), h("p.muted", counted(count, "image")), notes);
+  const size = h("p.muted", source.task.item.count(count));
+  return h("li.gallery", strip, h("h3", source.opener(selection, title)), size, notes);
 }
 
-export function confusedPairs({ confused_pairs: pairs, confused_pair_count: total }, source) {
-  const tile = ({ given, suggested, count }) =>
-    gallery(source, { given, suggested, split: "train" }, change(given, suggested), count);
+/** A `tile` for the first few rows, and a button for more. The rows are the commonest of `total` such `things`. */
+export function growingGalleries(rows, tile, things, total = rows.length) {
   const [list, tally] = [h("ul.galleries"), h("span.muted")];
 
   function show(count) {
     const shown = list.children.length;
-    list.append(...pairs.slice(shown, shown + count).map(tile));
+    list.append(...rows.slice(shown, shown + count).map(tile));
     if (shown) list.children[shown].querySelector("a, button")?.focus();
-    fill(tally, `The commonest ${number(list.children.length)} of ${counted(total, "pair")}`);
+    fill(tally, `The commonest ${number(list.children.length)} of ${things.count(total)}`);
     tally.hidden = list.children.length >= total;
-    more.hidden = list.children.length === pairs.length;
+    more.hidden = list.children.length === rows.length;
   }
 
-  const more = button("Show more pairs", () => show(MORE_PAIRS));
-  show(FIRST_PAIRS);
+  const more = button(`Show more ${things.many}`, () => show(MORE_GALLERIES));
+  show(FIRST_GALLERIES);
+  return [list, rows.length > FIRST_GALLERIES && h("div.row", more, tally)];
+}
+
+export function confusedPairs({ confused_pairs: pairs, confused_pair_count: total }, source) {
+  const { item } = source.task;
+  const tile = ({ given, suggested, count }) =>
+    gallery(source, { given, suggested, split: "train" }, change(given, suggested), count);
   return panel(
     "Confused pairs",
-    "The given label, and the one suggested in its place. Open a pair to see its training images.",
-    pairs.length ? list : h("p.blank", "No training image is suggested another label than it was given."),
-    pairs.length > FIRST_PAIRS && h("div.row", more, tally),
+    `The given label, and the one suggested in its place. Open a pair to see its training ${item.many}.`,
+    pairs.length
+      ? growingGalleries(pairs, tile, PAIR, total)
+      : h("p.blank", `No training ${item.one} is suggested another label than it was given.`),
   );
 }
 
@@ -52,7 +61,7 @@ function finding({ kind, title, count, advice, classes }, source) {
     "li.gallery",
     h("ul.overlaps", classes.slice(0, LISTED_PAIRS).map(pair), rest),
     h("h3", title),
-    h("p.muted", counted(count, "pair")),
+    h("p.muted", PAIR.count(count)),
     h("p", advice),
   );
 }

@@ -37,6 +37,7 @@ const FAMILIES = [
 
 /** An expert's name, such as `linear timm:vit_base_patch14_dinov2@168`, with its encoder in brief. */
 export function expert(name) {
+  if (!name.includes(":")) return h("span.name", { title: name }, sentence(name));
   const [, kind, encoder, size] = name.match(/^(\S*) ?(.*?)(?:@(\d+))?$/s);
   const brief = FAMILIES.find(([pattern]) => pattern.test(encoder))?.[1] ?? encoder.split(/[:/]/).at(-1);
   return h("span.name", { title: name }, sentence(kind), brief && ` · ${brief}`, size && ` ${size}`);

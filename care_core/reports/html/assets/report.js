@@ -1,12 +1,13 @@
 // The report, as the page and the HTML file both show it.
 import { annotatorRanking } from "./annotators.js";
 import { classHistory, classSizes, shareHistory } from "./charts.js";
+import { score } from "./classes.js";
 import { h } from "./dom.js";
 import { counted, duration, number, percent, percentRange, sentence } from "./format.js";
-import { auditFindings, confusedPairs } from "./galleries.js";
-import { columns, expert, facts, figures, legend, meter, named, notice, panel } from "./parts.js";
-import { largest } from "./plot.js";
+import { auditFindings } from "./galleries.js";
+import { columns, expert, facts, figures, legend, meter, notice, panel } from "./parts.js";
 import { pagedTable } from "./table.js";
+import { TASKS } from "./tasks.js";
 
 export const ACTIONS = {
   keep: { title: "Kept", tone: "neutral" },
@@ -39,11 +40,11 @@ export function skippedFiles(skipped) {
   return rows.length > 0 && panel("Skipped files", hint, fileReasons("skipped files", rows));
 }
 
-export const historyPanel = (frequencies) =>
+export const historyPanel = (task, frequencies) =>
   panel(
-    "Class-frequency history",
-    "Training images per class after each round. The largest moves are in colour.",
-    classHistory(frequencies),
+    `${task.kind.One}-frequency history`,
+    `Training ${task.item.many} per ${task.kind.one} after each round. The largest moves are in colour.`,
+    classHistory(task, frequencies),
   );
 
 /** Older reports have no range. */
@@ -52,7 +53,7 @@ const noiseFigure = (label, rate, range) =>
     ? [label, percentRange(range), `of training labels, about ${percent(rate)}`]
     : [label, percent(rate), "of training labels, estimated"];
 
-const labelFigures = (report) =>
+const labelFigures = (report, { item, kind }) =>
   figures(
     noiseFigure("Wrong as given", report.estimated_noise_rate, report.estimated_noise_range),
     noiseFigure("Wrong after cleaning", report.estimated_remaining_noise_rate, report.estimated_remaining_noise_range),
@@ -61,10 +62,10 @@ const labelFigures = (report) =>
       number(report.changed),
       report.newly_labelled > 0 && `and ${number(report.newly_labelled)} newly labelled`,
     ],
-    ["Images", number(report.images), `in ${counted(report.classes.length, "class", "classes")}`],
+    [item.Many, number(report.images), `with ${kind.count(report.classes.length)}`],
   );
 
-function headline(report, { link, spotCheck }) {
+function headline(report, { link, spotCheck, task }) {
   const actions = Object.entries(ACTIONS).filter(([action]) => report.actions[action]);
   const entry = ([action, { title, tone }]) => [
     tone,
@@ -73,7 +74,7 @@ function headline(report, { link, spotCheck }) {
   return h(
     "section.panel",
     { "aria-label": "Summary" },
-    report.audit_only ? figures(["Images", number(report.images), "with no labels"]) : labelFigures(report),
+    report.audit_only ? figures([task.item.Many, number(report.images), "with no labels"]) : labelFigures(report, task),
     report.trust && h("p", report.trust, " ", report.spot_check_advised && spotCheck),
     h(
       "div.shares",
@@ -83,7 +84,7 @@ function headline(report, { link, spotCheck }) {
     report.decided > 0 &&
       h(
         "p.muted",
-        `The counts include people's decisions on ${counted(report.decided, "image")}, `,
+        `The counts include people's decisions on ${task.item.count(report.decided)}, `,
         `${number(report.dropped)} of them dropped. The estimates change when you clean again.`,
       ),
   );
@@ -105,43 +106,12 @@ function sinceLastVersion({ comparison: since, estimated_noise_rate: rate }, lin
   );
 }
 
-const undoneNotice = (count) =>
+const undoneNotice = (count, { item }) =>
   notice(
     "info",
-    `This job learnt from decisions that are now undone, on ${counted(count, "image")}. `,
-    "Those images have the method's own labels again. Clean again for an adapter that has never seen them.",
+    `This job learnt from decisions that are now undone, on ${item.count(count)}. `,
+    `Those ${item.many} have the method's own labels again. Clean again for an adapter that has never seen them.`,
   );
-
-function noisePerClass(classes, link) {
-  const worst = largest(classes.map((entry) => entry.estimated_noise_rate));
-  const count = (title, field) => ({
-    title,
-    kind: "number",
-    by: (row) => row[field],
-    cell: (row) => number(row[field]),
-  });
-  const noise = {
-    title: "Wrong",
-    by: (row) => row.estimated_noise_rate,
-    cell: ({ estimated_noise_rate: rate }) => meter(rate / worst, percent(rate), "warning"),
-  };
-  return panel(
-    "Noise per class",
-    "The estimated share of wrong labels among the images given each class.",
-    pagedTable({
-      label: "classes",
-      rows: classes,
-      text: ({ name }) => name,
-      sort: 3,
-      columns: [
-        { title: "Class", cell: ({ name }) => link({ label: name }, named(name)) },
-        count("Before", "count_before"),
-        count("After", "count_after"),
-        noise,
-      ],
-    }),
-  );
-}
 
 function expertWeights(weights) {
   const rows = Object.entries(weights).sort(([, one], [, other]) => other - one);
@@ -149,43 +119,6 @@ function expertWeights(weights) {
   return (
     rows.length > 0 &&
     panel("Expert weights", "How much each expert's vote counted. A useless one is near 0.", facts(bars))
-  );
-}
-
-const score = (share, tone) => meter(share, percent(share), tone);
-
-function accuracy(benefit) {
-  const title = "Accuracy before and after";
-  if (!benefit)
-    return panel(
-      title,
-      null,
-      h("p.blank", "Give the dataset a labelled test split to see what a model gains from the cleaning."),
-    );
-
-  function rows(against, count) {
-    const [before, after] = [benefit.given[against], benefit.corrected[against]];
-    const pair = (label, part, field) =>
-      before[part] &&
-      after[part] && [label, [score(before[part][field], "neutral"), score(after[part][field], "accent")]];
-    const shots = ["head", "medium", "tail"].map((part) => pair(`${sentence(part)} classes`, part, "accuracy"));
-    return (
-      before.all && [
-        h("h3.muted", `On ${counted(count, `${against} image`)}`),
-        facts([pair("Accuracy", "all", "accuracy"), pair("Macro-F1", "all", "macro_f1"), ...shots]),
-      ]
-    );
-  }
-
-  return panel(
-    title,
-    "The same model, trained on each set of labels. Head classes are the commonest.",
-    legend([
-      ["neutral", "Given labels"],
-      ["accent", "Corrected labels"],
-    ]),
-    rows("test", benefit.test_images),
-    rows("verified", benefit.verified_images),
   );
 }
 
@@ -219,34 +152,37 @@ function settings({ options, device, seconds }) {
 }
 
 /**
- * `source` supplies what differs between the page and the file, each for a selection of images:
+ * `medium` supplies what differs between the page and the file, each for a selection of images:
  * `pictures(selection, limit)`, `opener(selection, label)` for a gallery, and `link(selection, label)` for the rest.
  * The page also has `spotCheck`, a link to that.
  */
-export function reportView(report, frequencies, source) {
+export function reportView(report, frequencies, medium) {
+  const task = TASKS[report.task];
+  const source = { ...medium, task };
   const notes = report.notes.map((note) => notice("info", note));
   if (report.audit_only) {
     const rest = [auditFindings(report.audit, source), skippedFiles(report.skipped), settings(report)];
     return [headline(report, source), notes, rest];
   }
   const column = (field) => report.classes.map((entry) => entry[field]);
-  const sizes = classSizes(column("name"), column("count_before"), column("count_after"));
+  const sizes = panel(
+    `${task.kind.One} counts before and after`,
+    `Training ${task.item.many} per ${task.kind.one}.`,
+    classSizes(task, column("name"), column("count_before"), column("count_after")),
+  );
   return [
     headline(report, source),
     report.advice.map((advice) => notice("warning", advice)),
     notes,
-    report.undone_since > 0 && undoneNotice(report.undone_since),
+    report.undone_since > 0 && undoneNotice(report.undone_since, task),
     report.comparison && sinceLastVersion(report, source.link),
-    confusedPairs(report, source),
+    task.changes(report, source),
     report.annotators.length > 0 && annotatorRanking(report.annotators, source),
-    columns(
-      panel("Class counts before and after", "Training images per class.", sizes),
-      noisePerClass(report.classes, source.link),
-    ),
+    task.figures(report, source, sizes),
     report.audit.length > 0 && auditFindings(report.audit, source),
-    columns(accuracy(report.benefit), expertWeights(report.expert_weights)),
+    columns(task.gain(report.benefit, source), expertWeights(report.expert_weights)),
     report.evaluation && againstTruth(report.evaluation),
-    frequencies.counts.length > 1 && historyPanel(frequencies),
+    frequencies.counts.length > 1 && historyPanel(task, frequencies),
     skippedFiles(report.skipped),
     settings(report),
   ];

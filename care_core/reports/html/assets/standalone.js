@@ -1,25 +1,27 @@
 // Starts the HTML file, whose data and images lie in the document itself.
 import { h } from "./dom.js";
 import { chance } from "./format.js";
-import { change, named, openDialog } from "./parts.js";
+import { named, openDialog } from "./parts.js";
 import { reportView } from "./report.js";
+import { TASKS } from "./tasks.js";
 
 const embedded = JSON.parse(document.getElementById("data").textContent);
+const reported = TASKS[embedded.report.task];
 
-/** Only the commonest pairs have any. */
+/** Only the commonest pairs and tags have any. */
 const picturesOf = (wanted) =>
   embedded.galleries.find(({ selection }) => Object.keys(wanted).every((key) => selection[key] === wanted[key]))
     ?.pictures ?? [];
 
-const captioned = ({ source, file, given_label: given, suggested_label: suggested, confidence }) =>
+const captioned = ({ source, given_label: given, suggested_label: suggested, confidence, ...item }) =>
   h(
     "figure",
     h("img", { src: source, alt: "" }),
     h(
       "figcaption",
-      suggested && (given === suggested ? named(given) : change(given, suggested)),
+      suggested && reported.change(given, suggested),
       suggested && h("span.muted", `${chance(confidence)} sure`),
-      h("span.muted", named(file)),
+      h("span.muted", named(reported.name(item))),
     ),
   );
 

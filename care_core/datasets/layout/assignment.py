@@ -84,7 +84,7 @@ class Assignment:
             raise InputError(
                 f"{twice[0]!r} gave {line.name!r} several labels: "
                 f"{some(vote.label for vote in named if vote.annotator == twice[0])}. Keep one, or give "
-                "several_labels=votes to count them all."
+                f"several_labels=votes to count them all. {IF_TAGS}"
             )
         return tuple(vote for vote in votes if not vote.annotator or named.pop(vote, True) is None)
 

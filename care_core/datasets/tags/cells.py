@@ -2,8 +2,9 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -39,10 +40,17 @@ class Style:
         cells = [cell for cell in cells if not is_blank(cell)]
         style = cls(bare=all(isinstance(cell, str) and bracketed(cell) for cell in cells))
         lists = [(cell, style.items(cell)) for cell in cells if style.is_list(cell)]
-        sample, longest = max(lists, key=lambda pair: min(len(pair[1]), 2), default=(None, []))
-        are_bits = all(len(own) == len(longest) and all(one.text.lower() in _BITS for one in own) for _, own in lists)
-        is_vector = are_bits and len(longest) > 1 and len(lists) == len(cells)
-        return cls(bare=style.bare, vector=len(longest) * is_vector, sample=json.loads(json.dumps(sample, default=str)))
+        sample, _ = max(lists, key=lambda pair: min(len(pair[1]), 2), default=(None, []))
+        vector = _vector_length([own for _, own in lists]) if len(lists) == len(cells) else 0
+        return cls(bare=style.bare, vector=vector, sample=json.loads(json.dumps(sample, default=str)))
+
+    def parted_by(self, separator: str, texts: Sequence[str]) -> Style:
+        """`texts` are the cells that are no lists."""
+        gaps = Counter(filter(None, (gap_in(text, separator) for text in texts)))
+        style = replace(self, separator=separator, gap=max(gaps, key=gaps.__getitem__, default=separator))
+        if self.sample is not None:
+            return style
+        return replace(style, vector=_vector_length([style.items(text) for text in texts if not is_blank(text)]))
 
     def is_list(self, cell: Any) -> bool:
         return isinstance(object_in(cell), list | dict) or self._bracketed(cell) is not None
@@ -80,15 +88,13 @@ class Style:
         return written_like(like, whole)
 
     @cached_property
-    def _bits(self) -> dict[bool, Item]:
-        raw = Style().items(self.sample)[0].raw
+    def _bits(self) -> list[Item]:
+        """For no and for yes."""
+        raw = "0" if self.sample is None else Style().items(self.sample)[0].raw
         if not isinstance(raw, str):
-            return {bit: Item("", type(raw)(bit)) for bit in (False, True)}
-        pair = next((pair for pair in (("false", "true"), ("False", "True")) if raw in pair), None)
-        return {
-            bit: Item("", pair[bit] if pair else re.sub(r"\d(?=\W*0*\W*$)", str(int(bit)), raw, count=1))
-            for bit in (False, True)
-        }
+            return [Item("", type(raw)(bit)) for bit in (0, 1)]
+        pairs = ("false", "true"), ("False", "True"), ("0.0", "1.0"), ("0.", "1."), ("'0'", "'1'"), ('"0"', '"1"')
+        return [Item(bit, bit) for bit in next((pair for pair in pairs if raw in pair), "01")]
 
     def _in_brackets(self, own: Bracketed, items: Sequence[Item], as_numbers: bool) -> str:
         usual = self._bracketed(self.sample) or own
@@ -107,6 +113,12 @@ class Style:
         )
         closing = own.closing if own.closing[0] != "," or len(items) == 1 else own.closing[1:]
         return own.opening + body + "," * (own.opening == "(" and closing == ")" and len(items) == 1) + closing
+
+
+def _vector_length(cells: list[list[Item]]) -> int:
+    """Or 0, unless they all have a 0 or a 1 for each of several tags."""
+    are_bits = all(len(own) == len(cells[0]) > 1 and all(one.text.lower() in _BITS for one in own) for own in cells)
+    return len(cells[0]) if cells and are_bits else 0
 
 
 def split(text: str, separator: str) -> list[str]:

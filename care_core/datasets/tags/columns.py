@@ -51,10 +51,8 @@ def settle(listing: Listing, candidates: list[int], may_guess: bool, context: Co
     elif may_guess:
         guess_label(table, columns, document, context)
     columns.hot = []
-    others = [
-        at for at in free if re.fullmatch("confidence|present|value", plain(table.columns[at])) and at != columns.label
-    ]
-    present = Flags.among(table, others[:1], rows)
+    others = [at for at in free if re.fullmatch("confidence|present", plain(table.columns[at])) and at != columns.label]
+    present = Flags.among(table, others[:1] if len(set(rows.values())) < len(rows) else (), rows)
     return Found(present=present if present.meanings["1"] else Flags({}))
 
 

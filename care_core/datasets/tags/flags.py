@@ -29,7 +29,7 @@ class Flags(NamedTuple):
     @classmethod
     def among(cls, table: Table, free: Iterable[int], rows: Collection[int]) -> Flags:
         found = {at: Values() for at in free}
-        for number, cells in table.rows():
+        for number, cells in table.rows() if found else ():
             for at, values in list(found.items()) if number in rows else ():
                 if isinstance(cell := cell_at(cells, at), list | dict) or len(values) > _MOST_VALUES:
                     del found[at]

@@ -3,22 +3,21 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar
 
 from care_core.datasets.contents import storable
-from care_core.datasets.layout.listing import NO_CLASS, Line, Listing, asks_for_tags
+from care_core.datasets.layout.listing import NO_CLASS, Line, Listing
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.tables import headings
 from care_core.datasets.tables.base import Ballots, Cells, cell_at, text_of
 from care_core.datasets.tables.cells import labels_in
 from care_core.datasets.tag_sets import as_label, tags_in, united
 from care_core.datasets.tags import columns as tag_columns
-from care_core.datasets.tags import flags, separators
-from care_core.datasets.tags.cells import Style, gap_in, is_blank
+from care_core.datasets.tags import flags
+from care_core.datasets.tags.cells import Style, is_blank
 from care_core.datasets.votes import Votes
-from care_core.errors import InputError
 from care_core.schemas.resources import Task
 
 _PART_OF_LIST = re.compile(r"""\[\s*['"\d]|['"]\s*\]""")
@@ -117,15 +116,10 @@ class TagListing(Listing):
         return list(lines.values())
 
     def finish(self, separator: str | None, context: Context) -> None:
-        if separator and self.style.sample is None:
-            gaps = Counter(filter(None, (gap_in(text, separator) for text in self.texts())))
-            self.style = replace(
-                self.style, separator=separator, gap=max(gaps, key=gaps.__getitem__, default=separator)
-            )
-        elif separator:
-            self.style = replace(self.style, separator=separator)
+        if separator:
+            self.style = self.style.parted_by(separator, list(self.texts()))
         # Where every other cell is a list, an image with no tags would have an empty one.
-        has_lists = self.style.sample is not None and all(map(is_blank, self.texts()))
+        has_lists = bool(self.style.vector) or (self.style.sample is not None and all(map(is_blank, self.texts())))
         labels: dict[str | None, str | None] = {}
         for at, line in enumerate(self.lines):
             if line.label in self._cells:
@@ -204,29 +198,3 @@ def _is_number(raw: Any, cell: Any) -> bool:
     return (
         isinstance(raw, str) and isinstance(cell, str) and cell.strip()[-1:] in ("]", ")", "}") and raw[-1:].isdigit()
     )
-
-
-def finish_all(listings: list[TagListing], context: Context) -> None:
-    """The tables of one dataset share their separator, which a small one may not show."""
-    options, earlier = context.options, context.scan.earlier
-    for listing in listings:
-        listing.survey()
-    parted = [one for one in listings if not (one.table.exact or one.layout == "label-studio")]
-    separator = None
-    if options.tag_separator:
-        parted, separator = listings, separators.named(options.tag_separator)
-    elif texts := {text for listing in parted for text in listing.texts() if text.strip()}:
-        known = {*options.class_names, *(earlier.classes if asks_for_tags(context) else ())}
-        are_single = any(one.by_rows or one.style.sample is not None for one in parted)
-        separator = separators.guess(texts, known, are_single, parted[0].document.path)
-    if options.tag_separator and "tag_separator" not in earlier.change.inherited:
-        _check_separator(separator, [text for listing in listings for text in listing.texts()], context)
-    for listing in listings:
-        listing.finish(separator if any(listing is one for one in parted) else None, context)
-
-
-def _check_separator(separator: str | None, texts: list[str], context: Context) -> None:
-    if not texts:
-        raise InputError("tag_separator: no table has tags as text in a cell, so there is nothing to part.")
-    if separator and not any(separator in text for text in texts) and not asks_for_tags(context):
-        raise InputError(f"tag_separator: no cell holds {separator!r}. They look like {max(texts, key=len)[:200]!r}.")

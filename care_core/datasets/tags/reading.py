@@ -20,7 +20,8 @@ from care_core.datasets.tables.base import Editor, Table
 from care_core.datasets.tables.brackets import bracketed
 from care_core.datasets.tag_sets import tags_in
 from care_core.datasets.tags import separators
-from care_core.datasets.tags.listing import TagListing, finish_all
+from care_core.datasets.tags.listing import TagListing
+from care_core.datasets.tags.parting import part
 from care_core.errors import InputError, some
 from care_core.schemas.reading import ReadOptions
 from care_core.schemas.resources import Split
@@ -112,7 +113,7 @@ def _as_tags(
     context: Context, readers: Readers, uploaded: Document | None, refusal: InputError | None
 ) -> list[Listing]:
     """`refusal` is that of the reading for classes."""
-    listings = discovery.discover_as(TagListing, context, readers, uploaded, finish_all)
+    listings = discovery.discover_as(TagListing, context, readers, uploaded, part)
     tagged = [listing for listing in listings if listing.columns.labelled]
     if not asks_for_tags(context):
         _check_plain(tagged, context, refusal)

@@ -139,6 +139,12 @@ def test_lists_of_0_and_1_grow_with_a_new_tag():
     assert again["classes.txt"] == b"0 cat\n1 dog\n2 eel\n3 owl\n"
 
 
+@pytest.mark.parametrize("cell", ["{} {} {}", "[{}. {}. {}.]", "[{}.0, {}.0, {}.0]"])
+def test_0_and_1_as_text(cell):
+    old, new = (f'file,label\na,"{cell.format(1, 1, 0)}"\nb,"{cell.format(*bits)}"\n' for bits in ("100", "011"))
+    assert table(old, {"b.jpg": ["1", "2"]}, task="tags").replace('"', "") == new.replace('"', "")
+
+
 def test_numbers_that_get_names_stay_numbers():
     files = {"t.parquet": parquet({"file": ["a", "b"], "label": [[2, 0], [0]]})}
     again = handed_back(files, cleaned(files, renames={"2": "eel"}))

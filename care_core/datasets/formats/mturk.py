@@ -28,5 +28,7 @@ def read(document: Document, context: Context) -> Table | None:
     if len(answers) > 1 and values <= {"true", "false", ""}:
         names = [name.removesuffix(".on").rpartition(".")[2] for name in table.columns]
         columns = [names[at] if at in answers else name for at, name in enumerate(table.columns)]
+        before, _, after = table.columns[answers[0]].rpartition(f".{names[answers[0]]}")
+        table.form["affixes"] = f"{before}.", after  # Of a new tag's heading.
         return replace(table, columns=columns, rows=rows, labels=answers, one_hot=True)
     return replace(table, rows=rows, labels=answers)

@@ -24,7 +24,7 @@ _CREDIT = re.compile(r"author|photographer|owner|credit")  # A label only where 
 _CORNER = re.compile(r"(b?box|boundingbox)?([xy](min|max|center|centre|[012])?|[wh]|width|height|left|top)?(?<=.)")
 IF_TAGS = "If they are tags, give several_labels=tags."
 IF_VOTES = "If they are the votes of several annotators, give several_labels=votes."
-_JOINED = re.compile(r"\w[;|]\w")
+JOINED = re.compile(r"\w[;|]\w")
 _FLAGS = {"", "0", "1", "0.0", "1.0"}
 
 
@@ -60,7 +60,7 @@ def settle_votes(table: Table, columns: Columns, declared: list[int], document: 
             columns.voters, columns.tallies = [], [] if beside_classes else voters.hold_counts(table, free, context)
         if options.several_labels and not (columns.voters or columns.tallies):
             values = values_of(table, free, named_rows(table, columns, document, context))
-            columns.voters = _with_shared_values(values, declared)
+            columns.voters = with_shared_values(values, declared)
     if columns.tallies:
         names = some(table.columns[at] for at in columns.tallies)
         context.notes.append(f"In {document.path!r}, {names} are read as classes, each with its number of votes.")
@@ -68,7 +68,7 @@ def settle_votes(table: Table, columns: Columns, declared: list[int], document: 
     return columns.labelled
 
 
-def _with_shared_values(values: dict[int, Counter[str]], declared: list[int]) -> list[int]:
+def with_shared_values(values: dict[int, Counter[str]], declared: list[int]) -> list[int]:
     """The largest set of columns that are mostly filled with the values of one of them, if that is several."""
 
     def like(one: int) -> list[int]:
@@ -170,7 +170,7 @@ def guess_label(table: Table, columns: Columns, document: Document, context: Con
     ]
     # Sets of tags may all differ.
     candidates = candidates or [
-        at for at in free if headings.is_of_tags(table.columns[at]) or any(map(_JOINED.search, values[at]))
+        at for at in free if headings.is_of_tags(table.columns[at]) or any(map(JOINED.search, values[at]))
     ]
     candidates = [at for at in candidates if len(values[at]) > 1] or candidates
     candidates = [at for at in candidates if len(values[at]) < len(images)] or candidates

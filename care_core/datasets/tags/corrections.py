@@ -165,7 +165,7 @@ class InRows(TagCorrections):
         if link.row == self._last[link.file]:
             rows += [{self._label: self._value(self._new(tag))} | given for tag in wanted if tag not in seen]
             if not self._seen.pop(link.file) and not rows:
-                rows.append({self._label: None} if old else {})
+                rows.append({self._label: None if self._as_numbers else ""} if old else {})
         return Repeated(*rows) if rows else None
 
 
@@ -178,8 +178,10 @@ class InFlags(TagCorrections):
         self._renames = without_clashes(self._renames, set(names.values()))
         renamed = {at: self._renames[name] for at, name in names.items() if name in self._renames}
         self._added = numbered(self._tags - set((names | renamed).values()), self._key["width"])
-        self._head(renamed | self._added)
-        self._names, self.columns = names | self._headings, [*names, *self._added]
+        before, after = self.form.get("affixes", ("", ""))
+        self._head({at: before + name + after for at, name in (renamed | self._added).items()})
+        self._names, self._twin = names | renamed | self._added, self._key["twin"]
+        self.columns = [*self._names, *([] if self._twin is None else [self._twin])]
         self._cells = {at: (no, yes) for at, _, yes, no in flags}
         self._cells |= dict.fromkeys(self._added, self._cells[self.columns[0]])
 
@@ -188,7 +190,7 @@ class InFlags(TagCorrections):
             return {}
         if (wanted := self._wanted(link)) is None:
             return dict.fromkeys(self.columns if link.label else self._added)
-        old = {at: "" if at in self._added else spelled(cell_at(cells, at)) for at in self.columns}
+        old = {at: "" if at in self._added else spelled(cell_at(cells, at)) for at in self._names}
         given = {self._names[at] for at, value in old.items() if value == "1"}
         is_first = not any(old.values()) and link.label is None
 
@@ -197,4 +199,8 @@ class InFlags(TagCorrections):
                 return name not in given
             return old[at] == "1" or at in self._added or is_first
 
-        return {at: self._cells[at][name in wanted] for at, name in self._names.items() if differs(at, name)}
+        edits = {at: self._cells[at][name in wanted] for at, name in self._names.items() if differs(at, name)}
+        listed = self._style.items(cell := cell_at(cells, self._twin))
+        if self._twin is not None and (items := self._items(listed, wanted)) != listed:
+            edits[self._twin] = self._style.written(cell, items, as_numbers=False)
+        return edits

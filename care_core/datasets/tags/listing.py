@@ -181,9 +181,10 @@ class TagListing(Listing):
         self.classes = {text: name and classes.get(name, name) for text, name in self.classes.items()}
 
     def described(self) -> dict[str, Any]:
-        names = self.tag_columns
+        names, (twin, style) = self.tag_columns, self.found.twin or (None, self.style)
         return {
-            "style": asdict(self.style),
+            "style": asdict(style),
+            "twin": twin,
             "classes": self.classes,
             "flags": [(at, storable(names[at]), *pair) for at, *pair in self.found.flags.spellings()],
             "slots": [(at, self.table.columns[at]) for at in self.found.slots],

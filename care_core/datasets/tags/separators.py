@@ -11,6 +11,7 @@ from care_core.errors import InputError, some
 
 _WORDS = {"space": " ", "tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "newline": "\n", "none": None}
 _RARE_MARKS = "\n\N{FULLWIDTH SEMICOLON}\N{IDEOGRAPHIC COMMA}\N{FULLWIDTH COMMA}"
+_SNAKE = re.compile(r"[^\W\d_]_[^\W\d_]")
 _MARKS = f";|{_RARE_MARKS},"
 
 
@@ -64,7 +65,7 @@ def _are_words_tags(rows: list[list[str]], known: Collection[str]) -> bool:
     words = {word for row in rows if len(row) > 1 for word in row}
     are_free = all(word in alone or word in known or word.isdigit() for word in words)
     has_numbers = any(map(str.isdigit, words - alone)) and not all(map(str.isdigit, words))
-    return (are_free and not has_numbers) or sum(bool(re.search(r"[^\W_]_[^\W_]", word)) for word in words | alone) > 1
+    return (are_free and not has_numbers) or any(map(_SNAKE.search, words))
 
 
 def _holds_name(texts: Collection[str], rows: list[list[str]], known: Collection[str]) -> bool:
@@ -79,8 +80,11 @@ def seem_joined(labels: Collection[str]) -> bool:
 
     The words of names keep their places, and tags do not.
     """
-    if any(_is_joined(label, f"[{_RARE_MARKS}]", labels) for label in labels):
-        return True
+    snakes = set(filter(_SNAKE.search, labels))
+    for label in labels:
+        has_snake = len(words := label.split()) > 2 and not snakes.isdisjoint(words)
+        if has_snake or _is_joined(label, f"[{_RARE_MARKS}]", labels):
+            return True
     for mark, least in ((",", 1), (" ", 2)):
         rows = [row for label in labels if len(row := _pieces(label, mark)) > 1]
         moving = {row[0] for row in rows} & {row[-1] for row in rows}

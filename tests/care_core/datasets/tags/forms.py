@@ -130,6 +130,15 @@ FORMS = {
     "slots": lambda sets: {
         "t.csv": text(["file", "tag1", "tag2", "tag3"], [[file, *own, "", "", ""][:4] for file, own in sets.items()])
     },
+    "list beside flags": lambda sets: {
+        "t.csv": text(["file", *NAMES, "genre"], [[*row, repr(sets[row[0]])] for row in flag_rows(sets, 1, 0)])
+    },
+    "turk": lambda sets: {
+        "t.csv": text(
+            ["Input.url", *(f"Answer.pet.{name}" for name in NAMES), "WorkerId"],
+            [[*row, "w"] for row in flag_rows(sets, "true", "false")],
+        )
+    },
     "imagefolder": lambda sets: {"metadata.jsonl": lines({"file_name": f, "labels": own} for f, own in sets.items())},
     "map": lambda sets: {"t.json": json.dumps(sets)},
     "parquet": parquet_lists,

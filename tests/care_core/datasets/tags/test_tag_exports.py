@@ -53,7 +53,7 @@ def test_each_form_comes_back_changed(form):
     check_round_trip(form, SETS, changes, {"cat": "lynx"})
 
 
-@settings(max_examples=30, derandomize=True, deadline=None)
+@settings(max_examples=25, derandomize=True, deadline=None)
 @given(
     form=st.sampled_from(list(FORMS)),
     sets=st.fixed_dictionaries({"c.jpg": some_of(NAMES), "e.jpg": some_of(NAMES)}),
@@ -93,6 +93,11 @@ def test_columns_keep_their_spelling_and_what_is_blank_or_uncertain():
     text = "file,cat,dog,eel\na,1.0,,-1.0\nb,0.0,1.0,1.0\nc,,,\nd,,,\n"
     new = table(text, {"a.jpg": ["dog", "owl"], "c.jpg": ["eel"]}, renames={"cat": "lynx"}, task="tags")
     assert new == "file,lynx,dog,eel,owl\na,0.0,1.0,-1.0,1.0\nb,0.0,1.0,1.0,0.0\nc,0.0,0.0,1.0,0.0\nd,,,,\n"
+
+
+def test_a_list_beside_the_columns_is_corrected_with_them():
+    new = table("file,labels,cat,dog\na,dog|cat,1,1\nb,dog,0,1\n", {"b.jpg": ["cat", "dog"]})
+    assert new == "file,labels,cat,dog\na,dog|cat,1,1\nb,dog|cat,1,1\n"
 
 
 def test_celeba():

@@ -182,6 +182,14 @@ def test_where_one_class_is_asked_for_the_row_with_several_is_named(text, row):
         read(IMAGES | {"t.csv": text}, task="images")
 
 
+def test_asking_for_tags_finds_their_column():
+    findings = "Image Index,Finding Labels,Gender\na,Mass,M\nb,Mass|Edema,F\nc,Edema,F\n"
+    assert found(read(IMAGES | {"t.csv": findings}, task="tags"))[:2] == [["Mass"], ["Edema", "Mass"]]
+    assert found(read(IMAGES | {"t.csv": "a.jpg,p,q\nb.jpg,q\nc.jpg,p\n"}, task="tags"))[:2] == [["p", "q"], ["q"]]
+    with pytest.raises(InputError, match=r"Give one as label_column\.$"):
+        read(IMAGES | {"t.csv": findings.replace("|Edema", "")}, task="tags")
+
+
 def test_a_chinese_comma():
     assert found(table("猫、狗", "猫", "狗"))[0] == ["狗", "猫"]
 

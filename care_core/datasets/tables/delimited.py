@@ -53,7 +53,7 @@ def read(document: Document, context: Context) -> Table:
         if delimiter == " " and any(header.width > 1 for header in headers.values()):
             break
         sample = [record[:2] for record in islice(_records(document, codec, delimiter), SAMPLE_ROWS)]
-        if header := find_header(sample, document, context):
+        if header := find_header(sample, document, context, by_spaces=delimiter == " "):
             headers[delimiter] = header
     if not headers:
         raise NotLabelsError("it names none of the images")

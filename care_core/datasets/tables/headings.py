@@ -8,7 +8,7 @@ from care_core.datasets.images.decoding import without_suffix
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.scanning.splits import words
-from care_core.datasets.tables.base import Cells, cell_at, text_of
+from care_core.datasets.tables.base import Cells, cell_at, number_in, text_of
 
 # Each is matched against a `plain` heading.
 FILE = re.compile(r"(image|img|photo|picture)?(file)?(name|path|url|id)?s?(?<=..)")
@@ -46,10 +46,12 @@ class Header(NamedTuple):
     width: int
     row: int  # Its number, or 0 where the sheet has none.
     columns: list[str]
-    unheaded: int = 0  # 1 where the header has no cell for the column of images, as R and CelebA write it.
+    unheaded: int = 0  # 1 where the header has no cell for the column of images, as CelebA's has not.
 
 
-def find_header(sample: Sequence[tuple[int, Cells]], document: Document, context: Context) -> Header | None:
+def find_header(
+    sample: Sequence[tuple[int, Cells]], document: Document, context: Context, by_spaces: bool = False
+) -> Header | None:
     """Looks past titles and blank rows, to the last row of headings above the first that names an image."""
     rows = [(number, [text_of(cell).strip() for cell in cells]) for number, cells in sample]
     width = max((len(cells) for _, cells in rows), default=0)
@@ -80,13 +82,13 @@ def find_header(sample: Sequence[tuple[int, Cells]], document: Document, context
         _, number, cells = max(headers)
         while not cells[-1]:
             cells.pop()
-        lacks_first = column == 0 and all(cells) and not FILE.fullmatch(plain(cells[0]))
-        if lacks_first and {_filled(rows[at][1]) for at in found} == {len(cells) + 1} and not given & {plain(cells[0])}:
+        if by_spaces and column == 0 and _lacks_first(cells, [rows[at][1] for at in found]):
             return Header(len(found), len(cells) + 1, number, ["file", *cells], 1)
         return Header(len(found), len(cells), number, [name or str(at) for at, name in enumerate(cells, start=1)])
     return Header(len(found), width, 0, [str(at + 1) for at in range(width)]) if found else None
 
 
-def _filled(cells: list[str]) -> int:
-    """The number of cells, without blank ones at the end."""
-    return max((at for at, cell in enumerate(cells, start=1) if cell), default=0)
+def _lacks_first(header: list[str], rows: list[list[str]]) -> bool:
+    """Whether each row has a number for every heading, after its image."""
+    numbers = ([number_in(cell) is not None for cell in row[1:] if cell] for row in rows)
+    return bool(rows) and not FILE.fullmatch(plain(header[0])) and all(own == [True] * len(header) for own in numbers)

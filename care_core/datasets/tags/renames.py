@@ -14,11 +14,10 @@ def renames_in(rows: Iterable[Row]) -> dict[str, str]:
         for images, label in ((before, given), (after, renamed)):
             for tag in tags_in(label):
                 images[tag] ^= hash((given, renamed))
-    old, new = (
-        sorted((images, tag) for tag, images in own.items() - rest.items())
-        for own, rest in ((before, after), (after, before))
-    )
-    return {one: other for (_, one), (_, other) in zip(old, new, strict=False)}
+    new_names = defaultdict[int, list[str]](list)
+    for tag, own in sorted(after.items() - before.items()):
+        new_names[own].append(tag)
+    return {tag: new_names[own].pop(0) for tag, own in sorted(before.items() - after.items()) if new_names[own]}
 
 
 def without_clashes(renames: Mapping[str, str], names: Collection[str]) -> dict[str, str]:

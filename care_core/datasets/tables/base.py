@@ -1,5 +1,6 @@
 """A label table of any format, as rows of cells."""
 
+import json
 import math
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -95,4 +96,6 @@ def text_of(cell: object) -> str:
         return ""
     if isinstance(cell, float) and cell.is_integer():  # Whole numbers become floats beside a missing value.
         return str(int(cell))
+    if isinstance(cell, list):  # As labels.csv holds a set of tags.
+        return json.dumps([*map(text_of, cell)], ensure_ascii=False)
     return str(cell).lower() if isinstance(cell, bool) else str(cell)

@@ -2,6 +2,7 @@
 
 import io
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from care_core.datasets.archives.members import Member
+from care_core.datasets.decision_table import read_decisions
+from care_core.datasets.limits import Limits
 from care_core.datasets.tag_sets import as_label, tags_in
 from care_core.errors import ConflictError
+from care_core.schemas.reading import ReadOptions
 from tests.care_core.datasets.support import Cleaned, parquet, read, task, unzipped
 from tests.care_core.datasets.tags.forms import FORMS, IMAGES, NAMES, SETS, hugging_face, lines, ordered, tags
 
@@ -224,6 +229,14 @@ def test_rows_hold_real_lists(job):
     stored = pd.read_parquet(io.BytesIO(job.export("parquet"))).iloc[1]
     for name, own in {"given_label": ["dog"], "label": ["dog", "owl"], "added": ["owl"], "removed": []}.items():
         assert second[name] == stored[name].tolist() == own
+
+
+@pytest.mark.parametrize("name", ["csv", "jsonl", "parquet"])
+def test_rows_can_be_given_back_as_decisions(job, name):
+    data = job.export(name)
+    given = Member(f"rows.{name}", len(data), 0, partial(io.BytesIO, data))
+    rows = read_decisions(given, job.contents.images, Limits(), ReadOptions())
+    assert {row.name: tags_in(row.label) for row in rows} == CHANGED
 
 
 def test_rows_name_their_boxes():

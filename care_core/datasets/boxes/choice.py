@@ -48,11 +48,10 @@ def label_files(scan: Scan, held: Catalogue) -> list[Document]:
 def read(scan: Scan, uploaded: Document | None, held: Catalogue, read_images: Callable[[], Draft]) -> Contents:
     options, earlier = scan.options, scan.earlier
     asking = [name for name in discovery.BOX_OPTIONS if discovery.is_given(scan, name)]
-    if options.task == "images" and (asking or options.format in OF_BOXES_ALONE):
-        raise InputError(f"{asking[0] if asking else f'format={options.format}'} is for boxes, and task is images.")
-    asking += [f"format={options.format}"] * (options.format in OF_BOXES_ALONE) + ["task=boxes"] * (
-        options.task == "boxes"
-    )
+    asking += [f"format={options.format}"] * (options.format in OF_BOXES_ALONE)
+    if options.task == "images" and asking:
+        raise InputError(f"{asking[0]} is for boxes, and task is images.")
+    asking += ["task=boxes"] * (options.task == "boxes")
     has_boxes = earlier.task == "boxes" and earlier.change.kind != "reread"
     if not scan.images or options.task == "images":
         contents = read_images().keep()
@@ -65,7 +64,7 @@ def read(scan: Scan, uploaded: Document | None, held: Catalogue, read_images: Ca
     else:
         contents = _either(scan, uploaded, held, read_images)
     is_labelled = contents.classes and earlier.classes
-    if earlier.task and earlier.change.kind != "reread" and contents.task != earlier.task:
+    if contents.images and earlier.task and earlier.change.kind != "reread" and contents.task != earlier.task:
         if is_labelled or "boxes" in (contents.task, earlier.task):
             raise InputError(_another_task(HOLDS[earlier.task], HOLDS[contents.task]))
         contents = replace(contents, task=earlier.task) if earlier.classes else contents

@@ -1,6 +1,7 @@
 """What the reader of a format finds, in the terms of its files."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from care_core.datasets.layout.listing import MAX_LABEL_LENGTH, NO_IMAGE
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document
 from care_core.datasets.scanning.matching import Hints
-from care_core.datasets.tables.base import text_of
+from care_core.datasets.tables.base import PADDING, number_in, text_of
 from care_core.errors import InputError, some
 from care_core.schemas.resources import SPLITS, Split
 
@@ -18,6 +19,7 @@ Key = int | str  # Tells a label file's images apart, so that its writer finds o
 Bounds = tuple[float, float, float, float]  # x and y of the top left corner, width and height.
 Size = tuple[float, float]
 _FARTHEST = 1e9
+_THOUSANDS = re.compile(r"\s*[1-9],\d{3}\s*")
 
 
 class Shape(NamedTuple):
@@ -78,11 +80,10 @@ class Found:
 
 def number(value: object) -> float:
     """Raises `ValueError` for anything but a coordinate."""
-    try:
-        result = float(value.replace(",", ".") if isinstance(value, str) else value)  # type: ignore[arg-type]
-    except TypeError, ValueError, OverflowError:
-        result = math.nan
-    if not abs(result) < _FARTHEST or isinstance(value, bool):
+    if isinstance(value, str) and "," in value and _THOUSANDS.fullmatch(value):
+        raise ValueError(f"the comma in {value!r} could mark thousands or decimals. Write it with a point, or without")
+    result = value if isinstance(value, float) else number_in(value)
+    if result is None or not abs(result) < _FARTHEST:
         raise ValueError(f"{repr(value)[:50]} is not a coordinate")
     return result
 
@@ -132,7 +133,7 @@ def around_runs(runs: Iterable[int], length: int) -> Bounds:
 
 
 def class_in(value: object) -> str | None:
-    if isinstance(value, dict | list) or len(text := text_of(value)) > MAX_LABEL_LENGTH:
+    if isinstance(value, dict | list) or len(text := text_of(value).rstrip(PADDING)) > MAX_LABEL_LENGTH:
         raise ValueError(f"its class is not a name of at most {MAX_LABEL_LENGTH} characters")
     return storable(text) if text.strip() else None
 

@@ -119,6 +119,8 @@ def pieces(document: Document, codec: str) -> Iterator[Piece]:
                     yield Piece(None, text, is_list or ("" if key is None else cursor.value()[0]))
                     yield from cursor.elements(key) if is_list and key is not None else ()
             yield Piece(None, "", cursor.end())
+    except DamagedError:
+        raise
     except (ValueError, RecursionError) as error:
         raise DamagedError(
             f"it is not valid JSON in {codec} ({error}). Save it as UTF-8, or give its encoding"

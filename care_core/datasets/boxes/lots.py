@@ -10,7 +10,7 @@ from itertools import count, takewhile
 from care_core.datasets.boxes.catalogue import Frame, Link, Source, name_of
 from care_core.datasets.boxes.found import Bounds, Found, Record, Shape
 from care_core.datasets.boxes.placing import Placer
-from care_core.datasets.contents import Entry, composed
+from care_core.datasets.contents import Entry
 from care_core.datasets.images.box import Box
 from care_core.datasets.layout.class_names import merge_spellings
 from care_core.datasets.scanning.class_folders import IMAGE_FOLDER
@@ -51,7 +51,8 @@ class LotReader:
         found.context.notes += notes
         self._split_in = cache(lambda folder: next(filter(None, map(split_of, folder.split("/"))), None))
         # A dataset that is one file, val.json, would have nothing to train on.
-        self._has_several_files = lot > 0 or len({record.document.path for record in found.records}) > 1
+        is_added = lot > 0 and not self._scan.earlier.stands_in
+        self._names_say_splits = is_added or len({record.document.path for record in found.records}) > 1
 
     def read(self) -> list[Labelled]:
         """Sorted by file. Masks that no label file names are left out."""
@@ -70,7 +71,7 @@ class LotReader:
         by_folder = self._split_in(folder_of(path.removeprefix(self._root)))
         shared = [one.document for one in records if one.key != ""]  # A file for one image is named after that.
         places = (one.split or self._split_in(folder_of(name_of(one, self._root))) for one in shared)
-        by_file = [split for split in places if split and self._has_several_files]
+        by_file = [split for split in places if split and self._names_say_splits]
         splits: list[Split] = stated or ([by_folder] if by_folder else by_file)
         return max(splits, key=SPLITS.index, default="train")
 
@@ -121,7 +122,7 @@ class LotReader:
         classes, places = {entry.label for entry in boxes}, {key[1:] for key in known if known[key]}  # type: ignore[index]
         if any(not twin and (key[0] in classes or key[1:] in places) for twin, key in zip(twins, keys, strict=True)):
             raise InputError(
-                f"{others[0]!r} and {name!r} give {composed(file)!r} different boxes. Give the file that you mean as "
+                f"{others[0]!r} and {name!r} give {file!r} different boxes. Give the file that you mean as "
                 "the label table (--labels), or remove the other."
             )
         return twins

@@ -6,6 +6,7 @@ from typing import Literal
 
 from care_core.datasets.boxes.found import Bounds, Record, Size
 from care_core.datasets.images.decoding import Extent
+from care_core.errors import InputError
 
 # For each EXIF orientation: whether stored rows become columns, and then whether x and y run backwards.
 _TURNS = {
@@ -49,6 +50,13 @@ class Placer:
         views = Counter(_view(record, extent_of(record.path)) for record in records)
         self._usual: View = "stored" if views["stored"] > views["upright"] else "upright"
         self.turned = self.resized = 0
+        in_pixels = [record for record in records if record.shapes and not record.whole]
+        tiny = [record for record in in_pixels if all(0 < max(shape.bounds) <= _SLACK for shape in record.shapes)]
+        if 2 * len(tiny) > len(in_pixels):
+            raise InputError(
+                f"The boxes in {tiny[0].document.path!r} seem to be fractions of their images, and are read as pixels. "
+                "Multiply them by the width and the height, or give a table with box_units=fractions."
+            )
 
     def __call__(self, record: Record, extent: Extent) -> list[Bounds]:
         """Raises `ValueError`, with the reason, where the image is no longer the one that was labelled."""

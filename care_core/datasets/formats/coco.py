@@ -19,7 +19,7 @@ _ANNOTATION = re.compile(rb'"image_id"\s*:')
 
 def holds_boxes(document: Document) -> bool:
     """Whether it is COCO with boxes or masks, which `boxes/formats/coco.py` reads."""
-    if document.suffix != "json" or not (head := document.head()).startswith(b"{"):
+    if document.suffix != "json" or (head := document.head()).startswith(b"["):
         return False
     is_by_line = re.match(rb"[^\n]*}[ \t\r]*\n\s*{", head)
     return not is_by_line and all(map(document.holds, (_BOX, _ANNOTATION, re.compile(rb'"images"\s*:\s*\['))))

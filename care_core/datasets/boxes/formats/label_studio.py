@@ -28,6 +28,7 @@ from care_core.datasets.boxes.found import (
 )
 from care_core.datasets.contents import storable
 from care_core.datasets.exporting.base import Export, File
+from care_core.datasets.formats.label_studio import annotations_of
 from care_core.datasets.images.decoding import without_suffix
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import DamagedError, Document
@@ -59,14 +60,8 @@ def files(documents: Sequence[Document], context: Context) -> list[Document]:
     return [one for one in lists if re.search(rb'"annotations"\s*:\s*\[', one.head()) and one.holds(_REGION)]
 
 
-def _counted(task: Json) -> list[Json]:
-    """Not cancelled, and the ground truth alone where one is marked."""
-    annotations = [one for one in task.get("annotations") or [] if not one.get("was_cancelled")]
-    return [one for one in annotations if one.get("ground_truth")] or annotations
-
-
 def _regions(task: Json) -> Iterator[Region]:
-    for annotation in _counted(task):
+    for annotation in annotations_of(task):
         by_id = defaultdict[object, list[Json]](list)
         for at, result in enumerate(annotation.get("result") or []):
             by_id[result.get("id") or (at,)] += [result] * isinstance(result.get("value"), dict)
@@ -114,7 +109,7 @@ def _address(data: Json, document: Document, context: Context) -> str:
 def _read_task(task: Json, row: int, places: Iterator[int], document: Document, found: Found) -> None:
     regions, split = [(next(places), one) for one in _regions(task)], only_split(text_of(task["data"].get("split")))
     name = _address(task["data"], document, found.context)
-    if not (path := found.image(document, name, row, split)) or not _counted(task):
+    if not (path := found.image(document, name, row, split)) or not annotations_of(task):
         return
     found.records.append(record := Record(document, row, path, whole=100, split=split))
     if len({id(region.annotation) for _, region in regions}) > 1:

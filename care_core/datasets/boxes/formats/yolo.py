@@ -28,7 +28,8 @@ def files(documents: Sequence[Document], context: Context) -> list[Document]:
     stems = {sidecars.stem_of(path) for path in context.paths} if texts else set()
     own = [one for one in texts if sidecars.stem_of(sidecars.image_name(one)) in stems]
     heads = [head for one in own[:: len(own) // 200 + 1] if (head := one.head())]
-    is_declared = context.options.format == "yolo" or context.scan.earlier.names or yolo_settings.yaml_files(documents)
+    is_later = context.scan.earlier.names and context.scan.earlier.task == "boxes"
+    is_declared = context.options.format == "yolo" or is_later or yolo_settings.yaml_files(documents)
     if not is_declared and 2 * sum(bool(_LINE.search(head)) for head in heads) <= len(heads):
         return []
     folders, named = {folder_of(one.path) for one in own}, set(own)
@@ -65,19 +66,26 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
     return enumerate(_LINES.findall(text), start=1)
 
 
-def _keypoints(texts: Sequence[str]) -> int | None:
-    """Without `kpt_shape`, they show by the visibility, 0, 1 or 2, that follows each."""
+def _further(texts: Sequence[str]) -> int | None:
+    """How many numbers follow a box, where the lines show that they are no polygon.
+
+    Keypoints show by the visibility, 0, 1 or 2, after each, and a confidence by the id of a track after it.
+    """
     rows = [fields[5:] for text in texts for _, line in _lines(text) if (fields := _fields(line))]
-    are_triples = len({len(row) for row in rows}) == 1 and rows[0] and not len(rows[0]) % 3
+    if len(lengths := {len(row) for row in rows}) != 1 or not (length := lengths.pop()):
+        return None
+    are_tracks = length == 2 and all(row[1].isdigit() for row in rows)
     flags = (flag for row in rows for flag in row[2::3])
-    return len(rows[0]) if are_triples and all(re.fullmatch(r"[012](\.0*)?", flag) for flag in flags) else None
+    return (
+        length if are_tracks or (not length % 3 and all(re.fullmatch(r"[012](\.0*)?", one) for one in flags)) else None
+    )
 
 
 def read(files: Sequence[Document], documents: Sequence[Document], found: Found) -> None:
     context = found.context
     found.forms |= {one.path: {} for one in files}
     source, keypoints = yolo_settings.read(documents, found)
-    keypoints = keypoints or _keypoints([context.text(one)[0] for one in files[:: len(files) // 200 + 1]])
+    keypoints = keypoints or _further([context.text(one)[0] for one in files[:: len(files) // 200 + 1]])
     used, in_pixels = dict[int, Document](), list[tuple[Document, int]]()
     for document, image in sidecars.paired([(one, [sidecars.image_name(one)]) for one in files], found):
         found.records.append(record := Record(document, "", image, whole=1))

@@ -21,7 +21,7 @@ from care_core.schemas.resources import SPLITS, Split
 
 _KEYS: dict[Split, str] = {"train": "train", "validation": "val", "test": "test"}
 _MOST_BYTES = 2**24
-_NAMES = re.compile(rb"""(?m)(^|[{,])\s*["']?names["']?\s*:""")
+_NAMES = re.compile(rb"""(?m)(^|[{,\r])\s*["']?names["']?\s*:""")
 
 
 def yaml_files(documents: Sequence[Document]) -> list[Document]:

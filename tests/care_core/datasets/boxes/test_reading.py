@@ -56,6 +56,7 @@ def test_the_classes_of_an_image_can_be_its_tags(layout):
     [
         ("\ufeff0 0.2 0.25 0.2 0.25 0.93\r\n\r\n", ""),
         ("0.0\t0,2\t0,25\t0,2\t0,25", ""),
+        ("0 0.2 0.25 0.2 0.25 0.93 17\n", ""),
         ("0 0.1 0.125 0.3 0.125 0.2 0.375\n", ""),
         ("0 0.2 0.125 0.3 0.25 0.2 0.375 0.1 0.25 0.8\n", ""),
         ("0 0.2 0.25 0.2 0.25 0.9 0.9 0.8 0.8\n", "kpt_shape: [2, 2]\n"),
@@ -187,6 +188,12 @@ def test_tables(header, cells, options):
     assert boxes_in(checked(rows(header, cells), **options)) == TRUTH
 
 
+def test_a_comma_is_a_decimal_mark_unless_it_could_mark_thousands():
+    text = "file;label;x1;y1;x2;y2\na;cat;1,5;2;9;9\na;dog;1;2;1,024;9\n"
+    contents = read(PHOTOS | {"t.csv": text})
+    assert (boxes_in(contents), [row.row for row in contents.unmatched]) == ({"a": [("cat", 1.5, 2, 7.5, 7)]}, [3])
+
+
 def test_numbers_that_fit_two_formats_are_refused():
     with pytest.raises(InputError, match=r"could be xywh or .*box_format"):
         read(rows("bbox", lambda *_: '"[10, 10, 20, 20]"'))
@@ -252,6 +259,8 @@ def test_class_folders_stay_classes_unless_boxes_are_asked_for():
         (samples.yolo(), {"table": ("t.csv", "file,label\nx,y\n")}, "names none of the images"),
         (samples.yolo() | {"data.yaml": "names: [a, b"}, {}, "data.yaml' is not YAML"),
         (samples.yolo() | {f"labels/{name}.txt": "0 10 10 20 20" for name in BOXES}, {}, "in pixels"),
+        (samples.coco({"a": [("cat", 0.1, 0.1, 0.5, 0.5)]}), {}, "seem to be fractions"),
+        (samples.table({"a": [("cat", 1, 1, 1, 1)]}), {"box_format": "cxcywh"}, "two classes with training boxes"),
         (samples.coco(), {"class_names": ["a"]}, "class_map"),
         (samples.coco(), {"box_units": "percent"}, "box_units does not apply"),
         (samples.coco({"x": BOXES["a"]}), {}, "fit none of the images"),

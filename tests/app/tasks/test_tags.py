@@ -1,0 +1,138 @@
+"""A dataset of tags, from its upload to its adapter."""
+
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import care_core
+from benchmarks.harness.samples import encoded, zipped
+
+TAGS = ["blue", "green", "red"]
+
+
+def mixed(number):
+    """An image in which each of its tags' colours is turned up, and those tags."""
+    random = np.random.default_rng(number)
+    tags = [tag for bit, tag in enumerate(TAGS) if number >> bit & 1]
+    colour = [190 if tag in tags else 60 for tag in reversed(TAGS)]
+    return encoded(Image.fromarray(random.normal(colour, 12, (32, 32, 3)).astype(np.uint8)), "PNG"), tags
+
+
+def tagged(numbers=range(160)):
+    """Every eleventh image lacks its first tag, and the last is not tagged."""
+    files, lines = {}, []
+    for number in numbers:
+        files[f"{number:03}.png"], tags = mixed(number)
+        lines.append(json.dumps({"file": f"{number:03}.png", "tags": tags[number % 11 == 0 :]}))
+    return files | {"labels.jsonl": "\n".join(lines[:-1]).encode()}
+
+
+def tags_of(row, column="label"):
+    return json.loads(row[column])
+
+
+@pytest.fixture
+def dataset(site):
+    return site.read(tagged())
+
+
+def test_tags_are_cleaned_toggled_and_handed_back(site, dataset):
+    assert (dataset["task"], [one["name"] for one in dataset["classes"]]) == ("tags", TAGS)
+    job = site.clean(dataset, epochs=20)
+    rows = site.rows(job)
+    assert {file: tags_of(row) for file, row in rows.items()} == {f"{at:03}.png": mixed(at)[1] for at in range(160)}
+    assert (tags_of(rows["011.png"], "added"), tags_of(rows["011.png"], "removed")) == (["blue"], [])
+    report = site.ok("GET", f"{job}/report.json")
+    assert (report["task"], report["changed"], report["newly_labelled"]) == ("tags", 13, 1)
+    assert all(tag["missing_rate"] > tag["false_rate"] for tag in report["tags"])
+    page = site.ok("GET", f"{job}/review", params={"added": "blue", "limit": 1})
+    assert page["total"] == report["tags"][0]["added"] == 8  # With the image that was not tagged.
+    assert {one["name"] for one in page["items"][0]["tags"]} == set(TAGS)
+    counts = site.ok("GET", f"{job}/frequencies")["counts"]
+    assert counts[0] == [one["count_before"] for one in report["classes"]]
+
+    def decide(file, verdict, **more):
+        return site.ok("POST", f"{job}/decisions", json={"verdict": verdict, "files": [file], **more})
+
+    step = decide("001.png", "label", tags=["red", "=pink"], new_class=True)
+    decide("002.png", "label", tags=[])
+    decide("003.png", "drop")
+    for file in ("011.png", "033.png", "159.png"):
+        decide(file, "reject")
+    again = site.clean(dataset, epochs=20, class_map={"red": "crimson"}, protected_classes=["green"])
+    for path, red in ((job, "red"), (again, "crimson")):
+        rows = site.rows(path)
+        assert [tags_of(rows[f"{at:03}.png"]) for at in (1, 2, 11, 33)] == [["=pink", red], [], ["green"], []]
+        assert (rows["159.png"]["label"], rows["003.png"]["action"]) == ("", "drop")
+        for action, count in site.ok("GET", f"{path}/report.json")["actions"].items():
+            total = site.ok("GET", f"{path}/review", params={"action": action})["total"]
+            assert total == count == sum(row["action"] == action for row in rows.values())
+    with np.load(io.BytesIO(site.get(f"{job}/exports/probabilities").content)) as arrays:
+        assert (arrays["classes"].tolist(), arrays["probabilities"][1].tolist()) == ([*TAGS, "=pink"], [0, 0, 1, 1])
+        assert arrays["probabilities"][7, :3].min() > 0.9
+    site.ok("DELETE", f"{job}/decisions/{step['id']}")
+    assert tags_of(site.rows(again)["001.png"]) == ["blue"]
+
+    rows, edited = site.rows(job), io.StringIO()
+    rows["004.png"]["label"] = '["red", "green"]'
+    (writer := csv.DictWriter(edited, list(rows["004.png"]))).writeheader()
+    writer.writerows(rows.values())
+    assert (
+        site.ok("POST", f"{job}/decisions/import", files={"table": ("a.csv", edited.getvalue())})["step"]["count"] == 1
+    )
+    returned = {
+        line["file"]: line["tags"] for line in map(json.loads, site.get(f"{job}/exports/table").text.splitlines())
+    }
+    assert (sorted(returned["004.png"]), returned["022.png"], "003.png" in returned) == (
+        ["green", "red"],
+        ["red", "green"],
+        False,
+    )
+    assert site.ok("POST", f"{job}/spot-check")["size"] == 100
+    assert site.get(f"{job}/report.html").is_success
+
+    later = site.read(tagged(range(200, 204)), f"/v1/datasets/{dataset['id']}/versions")
+    newest = site.clean(later, epochs=20)
+    assert site.ok("GET", f"{newest}/report.json")["comparison"]["added"] == 4
+    assert tags_of(site.rows(newest)["004.png"]) == ["crimson", "green"]
+
+
+def test_what_does_not_apply_is_refused_with_the_reason(site, dataset, job):
+    def refusal(route, **body):
+        response = site.post(route, json=body)
+        assert response.is_client_error
+        return response.json()["detail"]
+
+    assert "one class" in refusal("/v1/jobs", dataset_id=dataset["id"], method="care")
+    assert "frozen features" in refusal("/v1/jobs", dataset_id=dataset["id"], tuning="adaptformer")
+    assert "not merged" in refusal(f"/v1/datasets/{dataset['id']}/classes", class_map={"red": "blue"})
+    assert "has one class" in refusal(f"{job}/decisions", verdict="label", tags=["red"], positions=[0])
+    assert "for a dataset of tags" in site.get(f"{job}/review", params={"added": "red"}).json()["detail"]
+    assert "one class for each image" in site.get(f"{job}/exports/yolo").json()["detail"]
+
+    unread = site.ok("POST", "/v1/datasets", files={"file": ("set.zip", zipped(tagged(range(16))))})
+    early = site.ok("POST", "/v1/jobs", json={"dataset_id": unread["id"], "method": "ibc"})
+    assert "method does not apply" in site.done("jobs", early)["error"]
+
+
+def test_the_adapter_predicts_several(site, dataset, tmp_path):
+    job = site.clean(dataset, epochs=20, predictions={"001.png": {"blue": 0.9, "red": 0.8}})
+    assert (
+        "as a list" in site.post(f"{job}/decisions", json={"verdict": "label", "label": "red", "positions": [0]}).text
+    )
+    (path := tmp_path / "adapter.safetensors").write_bytes(site.get(f"{job}/adapter.safetensors").content)
+    images, tags = zip(*map(mixed, range(400, 408)), strict=True)
+    assert care_core.load_adapter(path).predict(images).tags == list(tags)
+
+    upload = {"file": ("new.zip", zipped(tagged([405, 407, 409])))}
+    batch = site.done("predictions", site.ok("POST", f"{job}/predictions", files=upload))
+    rows = site.rows(f"/v1/predictions/{batch['id']}").values()
+    assert [(tags_of(row), row["action"]) for row in rows][:2] == [
+        (["blue", "red"], "keep"),
+        (["green", "red"], "review"),
+    ]
+    assert batch["suggested"] == {"blue": 3, "green": 1, "red": 2}

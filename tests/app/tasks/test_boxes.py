@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 
 import numpy as np
@@ -70,7 +71,7 @@ def test_boxes_are_cleaned_audited_reviewed_and_handed_back(site, monkeypatch):
     assert (crop.size, whole.size, np.argmax(crop.getpixel((19, 19)))) == ((38, 38), (120, 40), 0)
 
     refused = site.post(f"{job}/decisions", json={"verdict": "drop", "files": ["images/03.png"]})
-    assert "Names look like 'images/00.png#1'" in refused.json()["detail"]
+    assert re.search(r"Names look like 'images/\d+\.png#\d'", refused.json()["detail"])
     site.ok("POST", f"{job}/decisions", json={"verdict": "drop", "files": ["images/03.png#5"]})
     edited = "file,box_id,label\nimages/05.png,2,green\n"
     step = site.ok("POST", f"{job}/decisions/import", files={"table": ("edits.csv", edited)})["step"]

@@ -109,7 +109,7 @@ def test_what_does_not_apply_is_refused_with_the_reason(site, dataset, job):
 
     assert "one class" in refusal("/v1/jobs", dataset_id=dataset["id"], method="care")
     assert "frozen features" in refusal("/v1/jobs", dataset_id=dataset["id"], tuning="adaptformer")
-    assert "not merged" in refusal(f"/v1/datasets/{dataset['id']}/classes", class_map={"red": "blue"})
+    assert "not merged" in refusal(f"/v1/datasets/{dataset['id']}/preview", class_map={"red": "blue"})
     assert "has one class" in refusal(f"{job}/decisions", verdict="label", tags=["red"], positions=[0])
     assert "for a dataset of tags" in site.get(f"{job}/review", params={"added": "red"}).json()["detail"]
     assert "one class for each image" in site.get(f"{job}/exports/yolo").json()["detail"]

@@ -16,7 +16,7 @@ from care_core.datasets.objects import in_memory
 from care_core.datasets.objects.base import InMemory
 from care_core.errors import InputError
 from care_core.notebook.progress import Bar
-from care_core.notebook.result import Cleaned
+from care_core.notebook.result import Cleaned, CleanedTags
 from care_core.notebook.running import Here, OnServer, Runner
 from care_core.schemas.config import SUPPLIED_FILES, JobOptions
 from care_core.schemas.reading import ReadOptions
@@ -65,7 +65,7 @@ def clean(
         runner.run(paths, Path(table) if table else None, reading, config, files, bar.show)
     for line in _remarks(runner.dataset):
         print(line, file=sys.stderr)
-    return Cleaned(runner, held, paths)
+    return (CleanedTags if runner.dataset.task == "tags" else Cleaned)(runner, held, paths)
 
 
 def _remarks(dataset: DatasetInfo) -> list[str]:

@@ -35,7 +35,7 @@ class Cleaned:
         self.dataset_id, self.job_id = runner.dataset.id, runner.job_id
         self.report = Report.model_validate_json(self._file("report.json"))
         # Rows and probabilities are taken together, since people may go on deciding on a server.
-        self._results = self._exported("parquet", pd.read_parquet)
+        self._results = self._exported("parquet", self._read_rows)
         self._scored, self._chances = (list[str](), np.zeros((len(self._results), 0), np.float32))
         if not self.report.audit_only:
             self._scored, self._chances = self._exported("probabilities", _probabilities)
@@ -66,9 +66,10 @@ class Cleaned:
     def weights(self) -> NDArray[np.float32]:
         """[N]: for training, the probability that each `label` is right. It is 0 for what should not be trained on."""
         results, weights = self._results, np.zeros(len(self.table), np.float32)
-        labels = pd.Index(self._scored).get_indexer(results["label"])
-        taught = np.flatnonzero((labels >= 0) & (results["split"] == "train") & (results["action"] != "drop"))
-        weights[self._rows[taught]] = self._chances[taught, labels[taught]]
+        taught = np.flatnonzero(
+            results["label"].notna() & (results["split"] == "train") & (results["action"] != "drop")
+        )
+        weights[self._rows[taught]] = self._chance_of_label(taught)
         return weights
 
     @cached_property
@@ -81,8 +82,8 @@ class Cleaned:
                 [None if pd.isna(label) else label for label in self.table["label"].tolist()]
             )
         rows = zip(self._rows.tolist(), self._results["label"], self._results["given_label"], strict=True)
-        changed = {row: label for row, label, given in rows if isinstance(label, str) and label != given}
-        return self._held.relabelled({row: self._stored.get(label, label) for row, label in changed.items()})
+        changed = {row: self._as_stored(label) for row, label, given in rows if label != given}
+        return self._held.relabelled({row: label for row, label in changed.items() if label is not None})
 
     def gallery(self, count: int = 24) -> display.Html:
         """The images that are most worth a look, for a notebook to show."""
@@ -110,6 +111,16 @@ class Cleaned:
             f"<Cleaned: {report.images:,} images, {report.changed:,} changed, {report.actions['review']:,} to review>"
         )
 
+    def _read_rows(self, path: Path) -> Any:
+        return pd.read_parquet(path)
+
+    def _as_stored(self, label: Any) -> Any:
+        """A label of the results as the data would hold it, or None."""
+        return self._stored.get(label, label) if isinstance(label, str) else None
+
+    def _chance_of_label(self, rows: NDArray[Any]) -> NDArray[np.float32]:
+        return self._chances[rows, pd.Index(self._scored).get_indexer(self._results["label"].iloc[rows])]
+
     def _file(self, name: str) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             return self._runner.save(name, Path(folder)).read_bytes()
@@ -125,7 +136,7 @@ class Cleaned:
         reasons = table.index.map({row_of(skip.file): skip.reason for skip in self.report.skipped}).astype("str")
         table, skipped = table.reset_index(drop=True), table["action"].isna().tolist()
         for column in _LABELS:
-            labels = [self._stored.get(name, name) if isinstance(name, str) else None for name in table[column]]
+            labels = list(map(self._as_stored, table[column]))
             if column != "suggested_label":
                 labels = [own if gone else label for own, gone, label in zip(held.labels, skipped, labels, strict=True)]
             table[column] = pd.Series(labels, dtype=object).convert_dtypes()
@@ -135,14 +146,36 @@ class Cleaned:
         return table.set_axis(index)
 
     def _corrected_files(self, folder: Path) -> Path:
-        """The user's own table if the labels came in one, and else class folders."""
-        file = self._runner.export("table" if self._runner.dataset.has_table else "folders", folder)
+        """The user's own table or label files if the labels came in such, and else class folders."""
+        dataset = self._runner.dataset
+        own = ("table", dataset.layout, "folders", "imagefolder")
+        file = self._runner.export(next(name for name in own if name in dataset.exports), folder)
         if file.suffix != ".zip" or not self._paths[0].is_dir():
             return file
         with zipfile.ZipFile(file) as archive:
             archive.extractall(unpacked := folder / self._paths[0].resolve().name)
         file.unlink()
         return unpacked
+
+
+class CleanedTags(Cleaned):
+    """Each label is a list of tags, and `soft_labels` has each tag's own probability."""
+
+    def _read_rows(self, path: Path) -> Any:
+        import pyarrow.parquet as pq
+
+        rows = pq.read_table(path)
+        lists = {name: pd.Series(rows[name].to_pylist(), dtype=object) for name in (*_LABELS, "added", "removed")}
+        return rows.to_pandas().assign(**lists)
+
+    def _as_stored(self, label: Any) -> Any:
+        return label if isinstance(label, list) else None
+
+    def _chance_of_label(self, rows: NDArray[Any]) -> NDArray[np.float32]:
+        chosen = np.array([np.isin(self._scored, tags) for tags in self._results["label"].iloc[rows]], bool)
+        chances = self._chances[rows]
+        whole: NDArray[np.float32] = np.where(chosen.reshape(chances.shape), chances, 1 - chances).prod(1)
+        return whole
 
 
 def _probabilities(path: Path) -> tuple[list[str], NDArray[np.float32]]:

@@ -118,3 +118,10 @@ def test_the_adapter_classifies_crops(site, tmp_path, capsysbinary):
     assert [row["action"] for row in served.values()] == ["review", "keep", "keep"]
     main(["predict", str(path), str(write_files(tmp_path / "new", yolo([0])))])
     assert rows(capsysbinary.readouterr().out.decode()) == served
+
+
+def test_a_folder_in_a_notebook(tiny_clip, tmp_path):
+    result = care_core.clean(write_files(tmp_path / "set", yolo()), encoders=[tiny_clip], progress=False)
+    assert result.table.loc[0, ["box_id", "x", "given_label", "label"]].tolist() == ["1", 4, "green", "red"]
+    assert (result.corrected / "labels/00.txt").read_text().startswith("0 ")
+    assert (len(result.weights), result.gallery(2)._repr_html_().count("<img")) == (93, 2)

@@ -5,6 +5,7 @@ import io
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -136,3 +137,13 @@ def test_the_adapter_predicts_several(site, dataset, tmp_path):
         (["green", "red"], "review"),
     ]
     assert batch["suggested"] == {"blue": 3, "green": 1, "red": 2}
+
+
+def test_a_dataframe_in_a_notebook(tiny_clip):
+    images, truth = zip(*map(mixed, range(160)), strict=True)
+    frame = pd.DataFrame({"image": images, "tags": [tags[number % 11 == 0 :] for number, tags in enumerate(truth)]})
+    result = care_core.clean(frame, encoders=[tiny_clip], progress=False)
+    assert result.corrected["tags"].map(sorted).tolist() == result.table["label"].tolist() == list(truth)
+    assert (result.table["added"][11], result.classes) == (["blue"], TAGS)
+    assert (result.soft_labels[7].min() > 0.9, result.soft_labels[0].max() < 0.1) == (True, True)
+    assert result.weights[5] == pytest.approx(result.table["confidence"][5], abs=1e-3)

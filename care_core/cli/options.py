@@ -9,6 +9,7 @@ from care_core.errors import InputError
 from care_core.schemas.config import SUPPLIED_FILES, JobOptions
 from care_core.schemas.formats import Layout
 from care_core.schemas.reading import ReadOptions
+from care_core.schemas.resources import Task
 
 
 def _json_file(path: str) -> Any:
@@ -51,7 +52,12 @@ def add_reading_flags(parser: argparse.ArgumentParser) -> None:
     special: dict[str, dict[str, Any]] = {
         "format": {"choices": get_args(Layout)},
         "annotator_columns": {"action": "extend", "nargs": "+", "metavar": "NAME"},
-        "several_labels": {"choices": ["votes"]},
+        "several_labels": {"choices": ["votes", "tags"]},
+        "task": {"choices": get_args(Task)},
+        "tag_separator": {"metavar": "TEXT"},
+        "box_columns": {"action": "extend", "nargs": "+", "metavar": "NAME"},
+        "box_format": {"metavar": "xyxy|xywh|cxcywh|yxyx"},
+        "box_units": {"metavar": "pixels|fractions|percent"},
         "split_names": {"action": "extend", "nargs": "+", "metavar": "SPLIT"},
         "unlabelled": {"action": "store_true"},
         "class_depth": {"metavar": "N"},

@@ -13,13 +13,13 @@ from care_core.datasets.contents import Contents, Earlier, Entry, Skipped, Unmat
 from care_core.datasets.exporting import stored_tables
 from care_core.datasets.images.decoding import NOT_AN_IMAGE
 from care_core.datasets.layout.assignment import Assignment
-from care_core.datasets.layout.discovery import discover
 from care_core.datasets.layout.unexplained import doubts
 from care_core.datasets.limits import Limits
 from care_core.datasets.scanning import unread
 from care_core.datasets.scanning.context import Context
 from care_core.datasets.scanning.documents import Document
 from care_core.datasets.scanning.scan import Scan
+from care_core.datasets.tags.reading import discover
 from care_core.schemas.reading import ReadOptions
 
 __all__ = ["Contents", "Entry", "Skipped", "Unmatched", "ingest"]

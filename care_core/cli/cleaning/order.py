@@ -40,6 +40,7 @@ class Order:
     def targets(self) -> list[Path]:
         """The files that may be replaced. The name of a corrected table is known only once the dataset is read."""
         exports = [self.out / EXPORTS / EXPORT_FILES[name] for name in self.exports]
+        exports += [path.with_suffix(".zip") for path in exports if path.suffix == ".json"]  # Several files of boxes.
         tables = (self.out / EXPORTS).glob(f"*{CORRECTED}*") if "table" in self.exports else ()
         return [*(self.out / name for name in (*RESULT_FILES, REPORT_PAGE)), *exports, *tables]
 

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from itertools import takewhile
 from typing import Any, Protocol
 
@@ -41,16 +40,6 @@ class Reader(Protocol):
 Readers = Mapping[Layout, Reader]
 
 
-def discover(context: Context, readers: Readers, uploaded: Document | None) -> list[Listing]:
-    """Every table that names images, read for classes or for tags. `tags` builds on this package, and says which."""
-    for path in (path for path, document in context.scan.documents.items() if document.name == MANIFEST):
-        # It is no table, and all the folders are classes, even those called like images or masks.
-        context.reasons[path] = OF_EXPORT
-        context.masks.clear()
-    listings: list[Listing] = import_module("care_core.datasets.tags.reading").discover(context, readers, uploaded)
-    return listings
-
-
 def discover_as[Kind: Listing](
     kind: type[Kind],
     context: Context,
@@ -59,6 +48,10 @@ def discover_as[Kind: Listing](
     finish: Callable[[list[Kind], Context], None] = lambda *_: None,
 ) -> list[Kind]:
     """`finish` sees them all before their labels become classes. Each file's fate goes into `context.reasons`."""
+    for path in (path for path, document in context.scan.documents.items() if document.name == MANIFEST):
+        # It is no table, and all the folders are classes, even those called like images or masks.
+        context.reasons[path] = OF_EXPORT
+        context.masks.clear()
     listings = _read_all(kind, context, readers, uploaded)
     tables = {listing.document.path for listing in listings}
     for path in sorted(context.garbled):

@@ -45,6 +45,7 @@ class _Remembering:
 
 
 def discover(context: Context, readers: Readers, uploaded: Document | None) -> list[Listing]:
+    """Every table that names images, read for one class each or for tags."""
     options, earlier = context.options, context.scan.earlier
     is_asked = asks_for_tags(context)
     stays_single = earlier.task == "images" and earlier.change.kind != "reread" and bool(earlier.classes)

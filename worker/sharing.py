@@ -1,6 +1,7 @@
 """Embedding a job's images a shard at a time, on its own worker and on those that assist."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from operator import attrgetter
 
 from care_core.datasets.ingest import Entry
@@ -19,13 +20,12 @@ def embed_shards(
 ) -> Iterator[int]:
     """Takes shards until none is left, without a pause between them. Yields how many images are behind it."""
     images = sorted(images, key=attrgetter("offset"))  # As they are stored, so that one read serves many.
+    take = partial(shards.take, store, job_id, token)
 
     def batches() -> Iterator[Batch]:
         least, left = cores() * min(maker.batch_size for maker in makers), len(images)
         # Shards shrink towards the end, so that the workers finish together.
-        while taken := shards.take(
-            store, job_id, token, least * (MOST_BATCHES if left > 16 * least else 1), len(images)
-        ):
+        while taken := take(least * (MOST_BATCHES if left > 16 * least else 1), len(images)):
             shard, left = images[taken.start : taken.stop], len(images) - taken.stop
             for batch in plan(store.feature_db, makers, [image.digest for image in shard], pictures(read, shard)):
                 yield batch._replace(mark=taken.start + batch.positions[-1] + 1)

@@ -53,7 +53,7 @@ services:
       resources:
         reservations:
           devices:
-            - {driver: nvidia, count: 1, capabilities: [gpu]}
+            - {driver: nvidia, count: all, capabilities: [gpu]}
 
   migrate:
     <<: *care

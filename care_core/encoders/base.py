@@ -93,7 +93,9 @@ class Encoder:
             del steps["crop"]
         digest = hashlib.sha256(json.dumps([steps, str(self.compute)]).encode())
         digest.update(" ".join(type(module).__name__ for module in self._model.modules()).encode())
-        for weights in self._model.state_dict().values():
+        with turn(self.compute.device):
+            state = self._model.state_dict()
+        for weights in state.values():
             digest.update(self._on_cpu(weights).reshape(-1).view(torch.uint8).numpy().data)
         return digest.digest()
 

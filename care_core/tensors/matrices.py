@@ -66,7 +66,8 @@ def add_rows(target: Tensor, positions: Tensor, values: Tensor) -> Tensor:
 
 def tally(numbers: Tensor, count: int) -> Tensor:
     """[count]: `bincount` of numbers that are known to lie below `count`, for which it need not wait for a GPU."""
-    return numbers.new_zeros(count).scatter_add_(0, numbers, torch.ones_like(numbers))
+    ones = torch.ones_like(numbers, dtype=torch.int32)  # Which every device can scatter.
+    return ones.new_zeros(count).scatter_add_(0, numbers, ones).long()
 
 
 def reduce_whole(start: Tensor, positions: Tensor, values: Tensor, how: str) -> Tensor:

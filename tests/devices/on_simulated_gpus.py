@@ -19,7 +19,7 @@ from care_core.encoders.loading import load_encoder
 from care_core.tensors import search
 from tests.devices import simulated
 from tests.devices.simulated import CPU, DEVICES
-from worker import embedding
+from worker import decoders, embedding
 
 MOST_SYNCS = 1700  # Of a default `relabel`.
 FILES = [picture(seed=seed, side=24 + seed % 2 * 16) for seed in range(200)]
@@ -28,7 +28,7 @@ FILES = [picture(seed=seed, side=24 + seed % 2 * 16) for seed in range(200)]
 @pytest.fixture(autouse=True)
 def gpus(monkeypatch):
     monkeypatch.setattr(devices, "_present", lambda: [*DEVICES, CPU])
-    monkeypatch.setattr(parallel, "cores", lambda: 4)
+    monkeypatch.setattr(parallel, "cores", lambda: 2)
     for record in (simulated.syncs, simulated.operations, simulated.broken):
         record.clear()
 
@@ -89,7 +89,8 @@ def embed(store, name, device):
     return np.hstack([embedding.vectors(store.feature_db, maker, digests, read) for maker in makers])
 
 
-def test_threads_take_turns_and_small_images_are_enlarged_on_the_device(store, tiny_clip):
+def test_threads_take_turns_and_small_images_are_enlarged_on_the_device(store, tiny_clip, monkeypatch):
+    monkeypatch.setattr(decoders, "can_start", lambda: True)
     assert embed(store, tiny_clip, "auto") == pytest.approx(embed(store, tiny_clip, "cpu"), abs=2e-3)
 
 

@@ -148,7 +148,7 @@ class Cleaned:
     def _corrected_files(self, folder: Path) -> Path:
         """The user's own table or label files if the labels came in such, and else class folders."""
         dataset = self._runner.dataset
-        own = ("table", dataset.layout, "folders", "imagefolder")
+        own = [dataset.layout] if dataset.task == "boxes" else ["table", "folders", "imagefolder"]
         file = self._runner.export(next(name for name in own if name in dataset.exports), folder)
         if file.suffix != ".zip" or not self._paths[0].is_dir():
             return file

@@ -73,7 +73,7 @@ class SkippedFile(BaseModel):
     file: str
     reason: str
 
-    @computed_field(description="It is no image, but was read for its labels, class names or marks.")  # type: ignore[prop-decorator]
+    @computed_field(description="It gives no row, but was read for its labels, names or marks, or for exports.")  # type: ignore[prop-decorator]
     @property
     def used(self) -> bool:
         return self.reason.startswith("read ")

@@ -17,7 +17,7 @@ from care_core.datasets.tag_sets import as_label
 from care_core.datasets.versions import HELD_ALREADY
 from care_core.schemas.resources import Task
 
-NO_BOXES = "it has no boxes, and stays in the exports"
+NO_BOXES = "read for the exports alone, since it has no boxes"
 _LEAVE_OUT_EMPTY = ("yolo", "table")  # They need not mention an image that has no boxes.
 
 

@@ -29,11 +29,19 @@ def unjudged(problem: Problem, labels: Labels, seen: Tensor) -> Tensor:
     return torch.bincount(witnesses, minlength=seen.shape[1]) < MIN_WITNESSES
 
 
-def safe(proposed: Tensor, least_chances: Tensor) -> Tensor:
+def safe(proposed: Tensor, least_chances: Tensor, most_broken: Tensor | float = torch.inf) -> Tensor:
     """[N, C]: of the `proposed` changes, each tag's best ones, for as long as they mend more than they break in sum.
 
     `least_chances` [N, C] are those of each change being right, if the labels have the least noise that fits them.
+    By those, a tag's changes may break no more than `most_broken` [C] labels.
     """
-    gains = (2 * least_chances - 1).masked_fill_(~proposed, -len(proposed))
-    gains, order = gains.sort(dim=0, descending=True, stable=True)
-    return torch.zeros_like(proposed).scatter_(0, order, gains.cumsum(0) > 0)
+    chances, order = least_chances.masked_fill(~proposed, 0).sort(dim=0, descending=True, stable=True)
+    mended, broken = chances.cumsum(0), (1 - chances).cumsum(0)
+    return proposed & torch.zeros_like(proposed).scatter_(0, order, (mended > broken) & (broken <= most_broken))
+
+
+def safe_changes(proposed: Tensor, least_chances: Tensor, labels: Labels) -> Tensor:
+    """[N, C]. Removals have a cap, since they could gain in sum and still cost a tag half its right labels."""
+    right = ((1 - least_chances) * labels.uploaded).sum(0)
+    removed = safe(proposed & labels.uploaded, least_chances, constants.MOST_LOST * right)
+    return removed | safe(proposed & ~labels.uploaded, least_chances)

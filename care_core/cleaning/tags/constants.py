@@ -13,3 +13,4 @@ WEIGHT_SPREAD, BIAS_SPREAD, RATE_SPREAD = 0.2, 1.0, 0.3
 # The least noise that fits the labels, by which a change must be safe
 STANDARD_ERRORS = 1.5  # By which the log odds of each change are lowered.
 MODEL_ERROR = 0.25  # For each mistake that the experts expect to make, they may make this many with confidence.
+MOST_LOST = 0.1  # The share of a tag's right labels that removing its false ones may cost.

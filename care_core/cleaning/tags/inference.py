@@ -11,7 +11,7 @@ from torch import Tensor
 from care_core.cleaning.problem import Problem
 from care_core.cleaning.tags import constants
 from care_core.cleaning.tags.advice import advise
-from care_core.cleaning.tags.changes import beyond_model_error, safe, unjudged
+from care_core.cleaning.tags.changes import beyond_model_error, safe_changes, unjudged
 from care_core.cleaning.tags.consensus import Consensus
 from care_core.cleaning.tags.experts import Scores, score
 from care_core.cleaning.tags.fitting import fit_weights, fit_with_noise
@@ -81,7 +81,7 @@ def clean_tags(
     least = (modest - constants.STANDARD_ERRORS * errors).sigmoid_()
     doubted = (against > 0) & labels.tagged[:, None]
     proposed = doubted & ~thin
-    changed = safe(proposed & labels.uploaded, least) | safe(proposed & ~labels.uploaded, least)
+    changed = safe_changes(proposed, least, labels)
     suggested = torch.where(labels.tagged[:, None], labels.uploaded ^ doubted, log_odds > 0)
     chosen = torch.where(labels.tagged[:, None], labels.uploaded ^ changed, suggested)
     on_round(labels.tally(torch.where(problem.verified[:, None], given, chosen)))
@@ -93,7 +93,7 @@ def clean_tags(
         missing_rates=by_image.rates[:, 0],
         false_rates=by_image.rates[:, 1],
         noise_rate=wrong(against),
-        noise_range=(wrong(modest - 2 * errors), wrong(against + 2 * errors)),
+        noise_range=(wrong(modest - 2 * errors, luck=-2), wrong(against + 2 * errors, luck=2)),
         expert_weights=dict(zip(names, in_context.weights.means[:, 1:].mean(0).tolist(), strict=True)),
         advice=list(advise(problem, labels, seen, thin, proposed & ~changed)),
     )
@@ -112,9 +112,11 @@ def _log_odds(consensus: Consensus, scores: Tensor) -> tuple[Tensor, Tensor]:
     return both[:, 0], both[:, 1]
 
 
-def _share_with_a_mistake(log_odds: Tensor, rows: Tensor) -> float:
-    """Of some images [N], from the log odds of each label being wrong [N, C]."""
-    return float((1 - (-log_odds[rows]).sigmoid_().prod(1)).sum() / rows.sum().clamp(min=1))
+def _share_with_a_mistake(log_odds: Tensor, rows: Tensor, luck: float = 0) -> float:
+    """Of some images [N], from the log odds of each label being wrong [N, C], and so many standard deviations more."""
+    chances = 1 - (-log_odds[rows]).sigmoid_().prod(1)
+    count = chances.sum() + luck * (chances * (1 - chances)).sum().sqrt()
+    return float((count / max(1, len(chances))).clamp(0, 1))
 
 
 def _without_evidence(labels: Labels) -> TagEstimate:

@@ -159,6 +159,7 @@ def test_changes_are_made_best_first_while_they_gain_in_sum():
     chances = torch.tensor([[0.1, 0.9, 0.3, 0.99], [0.45, 0.4, 0.2, 0.99]]).T
     proposed = torch.tensor([[True, True, True, False]] * 2).T
     assert safe(proposed, chances).T.tolist() == [[False, True, True, False], [False] * 4]
+    assert safe(proposed, chances, most_broken=0.5)[:, 0].tolist() == [False, True, False, False]
 
 
 def test_the_tagger_is_calibrated_on_new_images():

@@ -22,6 +22,9 @@ class Tagged(Images):
         super().__init__([""] * len(truth), [True] * len(truth), read)
         self.classes, self.truth = classes, truth
 
+    def first(self, count: int | None) -> Tagged:
+        return Tagged(self.classes, self.truth[:count], self.read)
+
     def whole(self, config: JobConfig) -> Problem:
         """Its labels say only that every image is tagged."""
         return self.problem(config, np.arange(len(self.truth)), self.labels)

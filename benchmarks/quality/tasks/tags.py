@@ -80,7 +80,7 @@ def compare(
         )
 
     for case, draws in cases(images, seeds):
-        runs = [both(f"{name}, {preset}, {case}, draw {seed}", given) for seed, given in draws.items()]
+        runs = [both(f"{name} {len(truth)}, {preset}, {case}, draw {seed}", given) for seed, given in draws.items()]
         ours, theirs = ({key: mean(one[key] for one in tool) for key in tool[0]} for tool in zip(*runs, strict=True))
         yield f"{name}, {case}", ours, theirs
 
@@ -90,11 +90,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("data", type=Path, help="The folder of benchmark data.")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--preset", choices=PRESETS, default="balanced")
+    parser.add_argument("--images", type=int, help="Only the first so many of each set.")
     parser.add_argument("--seeds", nargs="+", type=int, default=[11, 12, 13], help="Of the noise.")
     parser.add_argument("--log", type=Path, help="Keeps each run's figures. Runs that it holds are not repeated.")
     args, rows, details = parser.parse_args(arguments), [], []
     for name in args.sets:
-        for case, ours, theirs in compare(name, SETS[name](args.data), args.preset, args.seeds, Log(args.log)):
+        images = SETS[name](args.data).first(args.images)
+        for case, ours, theirs in compare(name, images, args.preset, args.seeds, Log(args.log)):
             given, left, peer = ours["wrong_before"], ours["wrong_after"], theirs["wrong_after"]
             shares = (left / given, left / peer) if given else ("", "")
             tails = ours["tail_wrong_before"], ours["tail_wrong_after"], theirs["tail_wrong_after"]

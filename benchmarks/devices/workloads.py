@@ -6,12 +6,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 from PIL import Image
 
 from benchmarks.harness.samples import COLOURS, clip_folder, encoded
 from care_core import load_adapter, relabel
 from care_core.arrays.pipeline import run_stages
 from care_core.cleaning.building import build_problem
+from care_core.cleaning.tags import clean_tags, fit_tagger
 from care_core.datasets.images.picture import Picture
 from care_core.datasets.images.pixel_statistics import measure
 from care_core.encoders.devices import choose
@@ -46,6 +48,19 @@ def of_a_team(device: str) -> np.ndarray:
     return relabel(votes, features, splits=splits, device=device, **columns).probabilities
 
 
+def of_tags(device: str) -> np.ndarray:
+    """Four tags, each of which adds a direction to the features, and is missing from a fifth of its images."""
+    random, rows = np.random.default_rng(2), np.arange(200)
+    truth = random.random((len(rows), 4)) < 0.3
+    features = {"made up": Features(truth @ np.eye(4, 24) + random.normal(0.5, 0.2, (len(rows), 24)))}
+    columns = {"given": 0 * rows, "train": rows >= 0, "verified": rows < 0, "groups": rows}
+    problem = build_problem(list("abcd"), features, {}, compute := choose(device), **columns)
+    given = torch.tensor(truth & (random.random(truth.shape) > 0.2), device=compute.device)
+    chances = clean_tags(problem, given, 0, lambda _: None).probabilities
+    weights, biases = fit_tagger(problem, problem.rows, chances)
+    return torch.cat([chances, (problem.joined(problem.rows) @ weights.T + biases).sigmoid()]).cpu().numpy()
+
+
 def of_images(device: str, **options: str) -> np.ndarray:
     """An untrained encoder embeds, a job's stages run, and the adapter that they leave predicts."""
     truth, random = np.arange(48) % 3, np.random.default_rng(0)
@@ -77,6 +92,7 @@ WORKLOADS: dict[str, Callable[[str], np.ndarray]] = {
     "care": partial(of_features, method="care"),
     "ibc": partial(of_features, method="ibc"),
     "annotators": of_a_team,
+    "tags": of_tags,
     "head": partial(of_images, method="care"),
     "adaptformer": partial(of_images, method="ibc", tuning="adaptformer"),
 }

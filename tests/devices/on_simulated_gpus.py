@@ -54,7 +54,7 @@ def test_the_default_method_seldom_waits_for_the_device():
     assert 0 < simulated.syncs.total() < MOST_SYNCS
 
 
-@pytest.mark.parametrize("name", ["annotators", "head", "adaptformer"])
+@pytest.mark.parametrize("name", ["annotators", "tags", "head", "adaptformer"])
 def test_other_work_agrees_with_the_cpu(name, monkeypatch):
     """The last two run `care` and `ibc`, and predict. The default method is cut short: the test above has it whole."""
     monkeypatch.setattr(patterns, "STRENGTHS", [1, 10])

@@ -16,7 +16,7 @@ import torch
 from safetensors.torch import save_file
 
 from benchmarks.devices import plain_loop
-from benchmarks.devices.feeding import jpegs, stored_job
+from benchmarks.devices.jobs import jpegs, stored_job
 from benchmarks.devices.workloads import WORKLOADS, noisy_features
 from benchmarks.harness.samples import timm_folder, write_files
 from care_core import relabel

@@ -36,17 +36,18 @@ def main():
 def test_the_command_installs_locked_releases_and_no_test_tools_unless_they_are_there(tmp_path):
     def run(script, *arguments):
         command = [sys.executable, tmp_path / "scripts" / script, *arguments]
-        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHON": sys.executable})
+        done = subprocess.run(command, capture_output=True, text=True, env=environment)
         return done.returncode, done.stdout.strip(), "Installing" in done.stderr
 
+    environment = os.environ | {"PYTHON": sys.executable, "PYTHONSAFEPATH": ""}  # A launcher sets the second.
     files = {"pyproject.toml": PROJECT, "tiny/__init__.py": COMMAND, "requirements.lock": b"six==1.16.0\niniconfig\n"}
     shutil.copytree(ROOT / "scripts", write_files(tmp_path, files) / "scripts")
     (tmp_path / ".uv").symlink_to(ROOT / ".uv")
     assert run("care", "a b") == (3, "1.16.0 False a b", True)
     assert run("care") == (3, "1.16.0 False", False)
-    assert run("setup") == (0, "", True)
     write_files(tmp_path, {"requirements.lock": b"six==1.17.0\n"})
-    assert run("care") == (3, "1.17.0 True", True)
+    assert run("setup") == (0, "", True)
+    assert run("care") == (3, "1.17.0 True", False)
 
 
 def test_the_lock_is_checked_for_each_system_that_the_manual_names(monkeypatch):

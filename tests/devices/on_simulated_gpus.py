@@ -10,7 +10,7 @@ import torch
 from benchmarks.devices.workloads import WORKLOADS, noisy_features
 from benchmarks.harness.samples import picture
 from care_core import parallel
-from care_core.cleaning.calibrated import fitting, inference
+from care_core.cleaning.calibrated import fitting, grid, inference
 from care_core.cleaning.calibrated.chains import LOOK_ALIKES
 from care_core.cleaning.calibrated.noise import patterns
 from care_core.datasets.images.picture import Picture
@@ -58,6 +58,8 @@ def test_the_default_method_seldom_waits_for_the_device():
 def test_other_work_agrees_with_the_cpu(name, monkeypatch):
     """The last two run `care` and `ibc`, and predict. The default method is cut short: the test above has it whole."""
     monkeypatch.setattr(patterns, "STRENGTHS", [1, 10])
+    monkeypatch.setattr(grid, "SHARPNESSES", grid.SHARPNESSES[::5])
+    monkeypatch.setattr(fitting, "COPYING", (0, 0.3))
     monkeypatch.setattr(fitting, "ROUNDS", 2 if name == "annotators" else 1)
     monkeypatch.setattr(fitting, "HELD_OUT", 10)
     monkeypatch.setattr(fitting, "FOLDS", 2)

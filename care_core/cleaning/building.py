@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 from care_core.cleaning.crowd.votes import ANONYMOUS, Crowd
 from care_core.cleaning.problem import Problem
 from care_core.encoders.devices import Compute
+from care_core.encoders.devices.memory import must_fit
 from care_core.tensors.views import Features, View
 
 MOST_ANNOTATORS = 5000
@@ -33,6 +34,7 @@ class Votes(NamedTuple):
         return self._replace(by=numbers[self.by], names=[self.names[at] for at in kept])
 
 
+@must_fit("This dataset")
 def build_problem(
     classes: Sequence[str],
     features: Mapping[str, Features],

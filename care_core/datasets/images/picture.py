@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 from PIL import Image
 
@@ -22,15 +23,21 @@ class Picture:
 
     @property
     def size(self) -> tuple[int, int]:
+        return self._size
+
+    @cached_property
+    def _size(self) -> tuple[int, int]:
         return header(self._data).size
 
     def at(self, side: int) -> Image.Image:
         """What `decode` gives."""
-        if isinstance(unread := header(self._data), Image.Image):
+        size = self.size
+        if min(size) >= 2 * side and isinstance(unread := header(self._data), Image.Image):  # Else none is reduced.
             unread.draft("RGB", (side, side))
-        if unread.size not in self._decoded:
-            self._decoded[unread.size] = decode(self._data, side, bands=self._bands)
-        return self._decoded[unread.size]
+            size = unread.size
+        if size not in self._decoded:
+            self._decoded[size] = decode(self._data, side, bands=self._bands)
+        return self._decoded[size]
 
 
 class Crop(Picture):

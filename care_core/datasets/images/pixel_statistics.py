@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageStat
+from PIL import Image
 
 from care_core.datasets.images.picture import Picture
 
@@ -23,10 +23,17 @@ def measure(picture: Picture) -> NDArray[np.float16]:
     grey = image.convert("F")
     thumbnail = np.asarray(grey.resize((SIDE, SIDE), Image.Resampling.BILINEAR)).ravel()
     colour = np.asarray(image.convert("YCbCr").resize((COLOUR_SIDE, COLOUR_SIDE), Image.Resampling.BILINEAR))[..., 1:]
-    facts = short_side, np.max(ImageStat.Stat(image).stddev), _sharpness(np.asarray(grey)), thumbnail.mean()
+    facts = short_side, _contrast(image), _sharpness(np.asarray(grey)), thumbnail.mean()
     # Half precision is finest near 0, so the thumbnail is kept less its mean.
     parts = np.array(facts), colour.transpose(2, 0, 1).ravel(), thumbnail - thumbnail.mean()
     return np.asarray(np.concatenate(parts), dtype=np.float16)
+
+
+def _contrast(image: Image.Image) -> float:
+    """The greatest standard deviation of a channel."""
+    counts, levels = np.array(image.histogram(), float).reshape(-1, 256), np.arange(256.0)
+    pixels = image.width * image.height
+    return float(max(0, (counts @ levels**2 - (counts @ levels) ** 2 / pixels).max() / pixels) ** 0.5)
 
 
 def _sharpness(grey: NDArray[np.float32]) -> float:

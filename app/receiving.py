@@ -53,7 +53,8 @@ def _add(store: Store, files: dict[str, Upload], fields: Fields, dataset: Datase
     if fields.source:
         sources.check(store.settings, fields.source)
         dataset.source, dataset.name = fields.source, dataset.name or fields.source.rstrip("/").rpartition("/")[2]
-    dataset.options = fields.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
+    options = fields.for_model(dataset.task) if dataset.batch else fields
+    dataset.options = options.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
     sent = {name: (upload.name, upload.received) for name, upload in files.items()}
     dataset.request = idempotency.fingerprint(fields.model_dump(), sent)
     datasets.add(store, dataset, parts, table, *others)

@@ -13,6 +13,7 @@ from care_core.arrays.pipeline import run_stages
 from care_core.cleaning.building import build_problem
 from care_core.encoders.devices import choose
 from care_core.encoders.loading import load_encoder
+from care_core.models.description import Origin
 from care_core.models.training.model import Model
 from care_core.models.training.pixels import Pixels
 from care_core.models.training.setup import Setup
@@ -55,5 +56,5 @@ def train(path, names, class_map=(), **options):
     preprocessing, checksums = (
         {each.name: getattr(each, fact) for each in encoders} for fact in ("preprocessing", "checksum")
     )
-    path.write_bytes(model.serialise(list(COLOURS), preprocessing, [16, 16, 16], checksums, class_map))
+    path.write_bytes(model.serialise(Origin(list(COLOURS), preprocessing, [16, 16, 16], checksums, class_map)))
     return Trained(path, model)

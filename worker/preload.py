@@ -8,7 +8,7 @@ from importlib import import_module
 
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops its children in order.
 gc.disable()  # Imports make much to search and no garbage.
-for module in ("pipeline", *(f"stages.{name}" for name in ("embed", "clean", "report", "assist", "predict"))):
+for module in ("pipeline", "jobs", "stages.assist", "stages.predict"):
     import_module(f"worker.{module}")
 gc.freeze()  # A collection in a child would copy every page that the imports filled.
 gc.enable()

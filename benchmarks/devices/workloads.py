@@ -18,6 +18,7 @@ from care_core.datasets.images.picture import Picture
 from care_core.datasets.images.pixel_statistics import measure
 from care_core.encoders.devices import choose
 from care_core.encoders.loading import load_encoder
+from care_core.models.description import Origin
 from care_core.models.training.pixels import Pixels
 from care_core.models.training.setup import Setup
 from care_core.schemas.config import JobConfig
@@ -83,7 +84,9 @@ def of_images(device: str, **options: str) -> np.ndarray:
         )
         setup = Setup(JobConfig(epochs=2, batch_size=16, **options), pixels=Pixels(encoder, lambda row, _: images[row]))
         facts = {name: encoder.preprocessing}, [16] * 3, {name: encoder.checksum}, {}
-        (path := Path(folder, "adapter")).write_bytes(run_stages(problem, setup).model.serialise(list(COLOURS), *facts))
+        (path := Path(folder, "adapter")).write_bytes(
+            run_stages(problem, setup).model.serialise(Origin(list(COLOURS), *facts))
+        )
         return load_adapter(path, device=device, precision="float32").predict(images).probabilities
 
 

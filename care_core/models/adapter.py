@@ -85,10 +85,10 @@ class Adapter:
         joined = centred([normalize(part, dim=1) for part in features], own["centre"])
         adapted = adapt(joined, own["down"], own["up"]) if self.description.tuning == "head" else joined
         logits = self.description.scale * adapted @ own["classifier"].T
-        return (logits + own["bias"]).sigmoid() if self.description.gives == "tags" else logits.softmax(1)
+        return (logits + own["bias"]).sigmoid() if self.description.task == "tags" else logits.softmax(1)
 
     def _named(self, probabilities: NDArray[Any]) -> Predictions:
-        if self.description.gives == "tags":
+        if self.description.task == "tags":
             tags = [[self.classes[number] for number in np.flatnonzero(row > 0.5)] for row in probabilities]
             confidence = np.maximum(probabilities, 1 - probabilities).prod(1)
             return Predictions(list(map(as_label, tags)), confidence, probabilities, tags)

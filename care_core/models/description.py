@@ -20,10 +20,13 @@ from pydantic_core import from_json
 from care_core.encoders.base import Preprocessing
 from care_core.errors import InputError
 from care_core.schemas.options import explain
+from care_core.schemas.resources import Task
 
 FORMAT = "care-adapter"
-# By what a model gives an image. One of classes keeps the older version, so that earlier releases still read it.
-VERSIONS = {"class": "2", "tags": "3"}
+# A model of classes keeps the older version, so that earlier releases still read it.
+VERSIONS: dict[Task, str] = {"images": "2", "boxes": "2", "tags": "3"}
+
+Tuning = Literal["head", "adaptformer", "tags"]  # tags: a logistic regression for each, on frozen features.
 
 
 class Origin(NamedTuple):
@@ -34,13 +37,30 @@ class Origin(NamedTuple):
     counts: Sequence[int]
     checksums: Mapping[str, str]
     class_map: Mapping[str, str]
-    bands: Sequence[int]
+    bands: Sequence[int] = ()
+    task: Task = "images"
+
+    def describe(self, tuning: Tuning, scale: float, dims: Mapping[str, int]) -> Description:
+        """`dims` has the width of each encoder that the model reads."""
+        return Description(
+            tuning=tuning,
+            scale=scale,
+            classes=list(self.classes),
+            counts=list(self.counts),
+            class_map=dict(self.class_map),
+            encoders=list(dims),
+            dims=list(dims.values()),
+            preprocessing=[self.preprocessing[name] for name in dims],
+            checksums=[self.checksums[name] for name in dims],
+            bands=list(self.bands),
+            crops=self.task == "boxes",
+        )
 
 
 class Description(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    tuning: Literal["head", "adaptformer", "tags"]  # tags: a logistic regression for each, on frozen features.
+    tuning: Tuning
     scale: PositiveFloat
     classes: list[str] = Field(min_length=1)
     counts: list[NonNegativeInt]
@@ -50,6 +70,7 @@ class Description(BaseModel):
     preprocessing: list[Preprocessing]
     checksums: list[str]
     bands: list[PositiveInt] = []  # Of a TIFF, where the dataset was read with some.
+    crops: bool = False  # It learnt from boxes.
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -67,15 +88,15 @@ class Description(BaseModel):
         return self
 
     @property
-    def gives(self) -> Literal["class", "tags"]:
-        return "tags" if self.tuning == "tags" else "class"
+    def task(self) -> Task:
+        return "tags" if self.tuning == "tags" else "boxes" if self.crops else "images"
 
     @classmethod
     def read(cls, metadata: Mapping[str, str]) -> Self:
         if metadata.get("format") != FORMAT:
             raise InputError("it holds some other model. Use the adapter.safetensors of a job.")
         if (version := metadata.get("format_version", "")) not in VERSIONS.values():
-            known = " and ".join(VERSIONS.values())
+            known = " and ".join(sorted(set(VERSIONS.values())))
             raise InputError(f"its format is version {version!r}, and this release reads {known}. Upgrade CARE.")
         try:
             facts = {
@@ -87,6 +108,6 @@ class Description(BaseModel):
             raise InputError(f"its metadata is damaged ({cause}). Download it again.") from None
 
     def metadata(self) -> dict[str, str]:
-        facts = self.model_dump(exclude={"tuning"} if self.bands else {"tuning", "bands"})
-        plain = {"format": FORMAT, "format_version": VERSIONS[self.gives], "tuning": self.tuning}
+        facts = self.model_dump(exclude={"tuning", *(name for name in ("bands", "crops") if not getattr(self, name))})
+        plain = {"format": FORMAT, "format_version": VERSIONS[self.task], "tuning": self.tuning}
         return plain | {name: json.dumps(fact) for name, fact in facts.items()}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from safetensors.torch import save
 from torch import Tensor
 
-from care_core.models.description import Description, Origin
+from care_core.models.description import Origin
 
 
 class Tagger(NamedTuple):
@@ -19,17 +19,6 @@ class Tagger(NamedTuple):
 
     def serialise(self, origin: Origin) -> bytes:
         """`adapter.safetensors`"""
-        description = Description(
-            tuning="tags",
-            scale=1,
-            classes=list(origin.classes),
-            counts=list(origin.counts),
-            class_map=dict(origin.class_map),
-            encoders=list(self.dims),
-            dims=list(self.dims.values()),
-            preprocessing=[origin.preprocessing[name] for name in self.dims],
-            checksums=[origin.checksums[name] for name in self.dims],
-            bands=list(origin.bands),
-        )
+        description = origin.describe("tags", 1, self.dims)
         tensors = {"centre": self.centre, "classifier": self.classifier, "bias": self.bias}
         return save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, description.metadata())

@@ -119,7 +119,8 @@ class Cleaned:
         return self._stored.get(label, label) if isinstance(label, str) else None
 
     def _chance_of_label(self, rows: NDArray[Any]) -> NDArray[np.float32]:
-        return self._chances[rows, pd.Index(self._scored).get_indexer(self._results["label"].iloc[rows])]
+        labels = pd.Index(self._scored).get_indexer(self._results["label"].iloc[rows])
+        return np.asarray(self._chances[rows, labels])
 
     def _file(self, name: str) -> bytes:
         with tempfile.TemporaryDirectory() as folder:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from care_core.datasets.archives.zip_stream import EPOCH, PERMISSIONS
 from care_core.datasets.scanning.class_folders import MANIFEST
-from care_core.datasets.tables.rows import COLUMNS, VOTE_COLUMNS
+from care_core.datasets.tables.rows import COLUMNS, FURTHER, VOTES
 
 _FEWEST_COLUMNS = 7  # Later releases added theirs at the end.
 
@@ -24,7 +24,8 @@ def is_ours(path: Path) -> bool:
 
 
 def _are_ours(columns: Sequence[str]) -> bool:
-    return tuple(columns) == (COLUMNS + VOTE_COLUMNS)[: max(len(columns), _FEWEST_COLUMNS)]
+    width = max(len(columns), _FEWEST_COLUMNS)
+    return any(tuple(columns) == (COLUMNS + further.columns)[:width] for further in (VOTES, *FURTHER.values()))
 
 
 def _unedited_labels(path: Path) -> bool:
@@ -73,7 +74,7 @@ _KINDS: list[tuple[bytes, Callable[[Path], bool] | None]] = [
     (rb"\x08.*\n\x06format\x12\x0ccare-adapter", None),  # ONNX.
     (rb'\[\n\{"data": \{"file": [^\n]*"model_version": "care"', None),
     (rb'\{\n"\w+/[^\n]*/0000000\.', lambda path: _numbered(json.loads(path.read_bytes()))),
-    (rb"file,split,doubt,labels_so_far,labelled_by\r\n", None),
+    (rb"file,(box_id,)?split,doubt,labels_so_far,labelled_by\r\n", None),
     (rb'\[\n(\{"data": \{"file": [^\n]*"doubt": |\]\n\Z)', None),
     (rb"PAR1", _has_our_columns),
     (rb"PK(\x03\x04|\x05\x06)", _is_our_zip),

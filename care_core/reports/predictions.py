@@ -88,4 +88,4 @@ class TagRows(PredictionRows):
 
 
 def prediction_rows(description: Description) -> PredictionRows:
-    return (TagRows if description.gives == "tags" else PredictionRows)(description)
+    return (TagRows if description.task == "tags" else PredictionRows)(description)

@@ -1,7 +1,7 @@
 """How a dataset is read."""
 
 import codecs
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, field_validator
 
@@ -75,6 +75,11 @@ class ReadOptions(Options):
     encoding: Annotated[Name, AfterValidator(_known_encoding)] | None = Field(
         None, description="The encoding of tables that are not Unicode, such as cp1251 or gbk."
     )
+
+    def for_model(self, task: Task) -> Self:
+        """For new images. A model of whole images labels whole images, also where boxes lie beside them."""
+        is_open = task == "images" and not (self.task or self.box_columns or self.box_format or self.box_units)
+        return self.model_copy(update={"task": task}) if is_open else self
 
 
 class ReadAgain(ReadOptions):

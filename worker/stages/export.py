@@ -24,7 +24,7 @@ def run(state: JobState) -> None:
     recommended, probabilities = own_word(state.cleaned, state.audited, state.config)
     doubted = (recommended.actions != "keep") & (state.audited.priority >= 0)  # Below 0, a person has decided.
     results = _results(state, recommended, probabilities, novelties(state, doubted))
-    save_files(state, state.model.serialise(*state.origin()), probabilities.pages())
+    save_files(state, state.model.serialise(state.origin()), probabilities.pages())
     finish(state, results, state.audited.findings, list(state.cleaned.estimate.votes))
 
 

@@ -83,6 +83,7 @@ class JobState:
             {encoder.name: encoder.checksum for encoder in self.encoders},
             self.config.class_map,
             self.reader.bands,
+            self.task,
         )
 
     def describe_run(self) -> None:

@@ -30,6 +30,8 @@ def run(args: argparse.Namespace) -> None:
     settings = Settings.load()
     with opened(args.path, args.out, settings, read_options(args), args.labels) as (contents, read):
         contents.check(settings)
+        if contents.task != "images":
+            raise InputError(f"This command makes class folders, which cannot hold the dataset's {contents.task}.")
         taught = [image for image in contents.images if image.split == "train" and image.label]
         if not taught:
             raise InputError("The dataset has no labels to make wrong.")

@@ -41,6 +41,7 @@ def run(args: argparse.Namespace) -> None:
     output = Output(args.overwrite, (args.adapter, args.labels, *args.paths))
     _check_paths(args, output)
     adapter = load_adapter(args.adapter, encoders=args.encoders, device=settings.device, precision=settings.precision)
+    options = options.for_model(adapter.description.task)
     adapter.bands = options.bands = options.bands or adapter.bands
     batch = prediction_rows(adapter.description)
     with ExitStack() as stack:

@@ -76,8 +76,7 @@ def _tag_changes(row: Row) -> tuple[object, ...]:
     return as_label(after - before), as_label(before - after)
 
 
-VOTE_COLUMNS = ("votes", "agreement")
-VOTES = Further(VOTE_COLUMNS, _votes)
+VOTES = Further(("votes", "agreement"), _votes)
 FURTHER: dict[Task, Further] = {
     "images": Further(),
     "boxes": Further(("box_id", "x", "y", "width", "height"), lambda row: box_cells(row.box)),

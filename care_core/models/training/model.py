@@ -1,6 +1,6 @@
 """A trunk that makes features, under one or more cosine classifiers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import torch
@@ -8,10 +8,9 @@ from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from care_core.encoders.base import Preprocessing
 from care_core.encoders.devices.memory import shrinking
 from care_core.encoders.kernels import quick_linear
-from care_core.models.description import Description
+from care_core.models.description import Origin
 from care_core.tensors.matrices import filled
 
 SCALE = 25
@@ -65,28 +64,10 @@ class Model(nn.Module):
         """[R]: the likeliest classes, with the log `prior` [C]."""
         return filled(lambda part: (self.logits(part) + prior).argmax(1), rows, max(self.classifier.shape[1:]))
 
-    def serialise(
-        self,
-        classes: Sequence[str],
-        preprocessing: Mapping[str, Preprocessing],
-        counts: Sequence[int],
-        checksums: Mapping[str, str],
-        class_map: Mapping[str, str],
-        bands: Sequence[int] = (),
-    ) -> bytes:
-        """`adapter.safetensors`. `preprocessing` and `checksums` are by encoder; `counts` are after cleaning."""
-        names = self.trunk.encoders
-        description = Description(
-            tuning=self.trunk.tuning,
-            scale=SCALE,
-            classes=list(classes),
-            counts=list(counts),
-            class_map=dict(class_map),
-            encoders=names,
-            dims=self.trunk.dims,
-            preprocessing=[preprocessing[name] for name in names],
-            checksums=[checksums[name] for name in names],
-            bands=list(bands),
+    def serialise(self, origin: Origin) -> bytes:
+        """`adapter.safetensors`"""
+        description = origin.describe(
+            self.trunk.tuning, SCALE, dict(zip(self.trunk.encoders, self.trunk.dims, strict=True))
         )
         tensors = self.trunk.state_dict() | {"classifier": normalize(self.classifier.detach(), dim=2).sum(0)}
         return save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, description.metadata())

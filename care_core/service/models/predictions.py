@@ -16,8 +16,8 @@ FILE = "labels.csv"
 def prepare(store: Store, job_id: str, prediction_id: str) -> tuple[Dataset, Prediction]:
     """The rows to add once the batch has arrived. A job with no model is refused before that."""
     with store.db.read() as session:
-        jobs.with_model(session, job_id)
-    batch = Dataset(id=idempotency.fingerprint("batch", prediction_id), batch=True)
+        task = session.get_one(Dataset, jobs.with_model(session, job_id).dataset_id).task
+    batch = Dataset(id=idempotency.fingerprint("batch", prediction_id), batch=True, task=task)
     return batch, Prediction(id=prediction_id, job_id=job_id, dataset_id=batch.id)
 
 

@@ -6,6 +6,7 @@ from care_core.service.db.database import in_parts
 from care_core.service.db.tables import (
     Dataset,
     Image,
+    ItemBox,
     Prompt,
     Trash,
     now,
@@ -14,7 +15,7 @@ from care_core.service.storage import features
 from care_core.service.storage.store import Store
 
 DIGEST_BYTES = 32
-HOLDERS = (Image, Prompt)
+HOLDERS = (Image, ItemBox, Prompt)
 
 
 def empty_trash(store: Store, early: bool = False) -> None:

@@ -125,3 +125,10 @@ def test_a_folder_in_a_notebook(tiny_clip, tmp_path):
     assert result.table.loc[0, ["box_id", "x", "given_label", "label"]].tolist() == ["1", 4, "green", "red"]
     assert (result.corrected / "labels/00.txt").read_text().startswith("0 ")
     assert (len(result.weights), result.gallery(2)._repr_html_().count("<img")) == (93, 2)
+
+
+def test_a_model_of_whole_images_labels_whole_images(site, job):
+    upload = {"file": ("new.zip", zipped(yolo([4, 5])))}
+    for options, count in (({}, 2), ({"task": "boxes"}, 6)):
+        batch = site.done("predictions", site.ok("POST", f"{job}/predictions", files=upload, data=options))
+        assert batch["images"] == count, batch["error"]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
 
-import yaml  # type: ignore[import-untyped]
+import yaml
 
 from care_core.datasets.boxes.corrections import Files
 from care_core.datasets.boxes.found import Found

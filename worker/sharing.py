@@ -15,11 +15,16 @@ from worker.pictures import pictures
 MOST_BATCHES = 4  # In a shard, for each core.
 
 
+def as_stored(images: Sequence[Entry]) -> list[Entry]:
+    """The order in which shards are taken, so that one read serves many images."""
+    return sorted(images, key=attrgetter("offset"))
+
+
 def embed_shards(
     store: Store, job_id: str, token: str, makers: Sequence[Maker], images: Sequence[Entry], read: ImageReader
 ) -> Iterator[int]:
     """Takes shards until none is left, without a pause between them. Yields how many images are behind it."""
-    images = sorted(images, key=attrgetter("offset"))  # As they are stored, so that one read serves many.
+    images = as_stored(images)
     take = partial(shards.take, store, job_id, token)
 
     def batches() -> Iterator[Batch]:

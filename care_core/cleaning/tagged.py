@@ -11,6 +11,7 @@ from torch import Tensor
 from care_core.cleaning.copies.sets import Copies, find_copies, merged
 from care_core.cleaning.problem import Problem
 from care_core.cleaning.tags import TagEstimate, clean_tags, fit_tagger
+from care_core.encoders.devices.memory import must_fit
 from care_core.models.tagger import Tagger
 from care_core.schemas.config import JobConfig
 
@@ -26,6 +27,7 @@ class CleanedTags:
 
 
 @torch.no_grad()
+@must_fit("Cleaning this dataset")
 def clean_tagged(problem: Problem, members: NDArray[Any], seed: int, on_round: Callable[[Tensor], None]) -> CleanedTags:
     """The problem's labels number sets, whose tags are in `members` [S + 1, C]. The last row is for UNLABELLED.
 

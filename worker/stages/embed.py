@@ -19,7 +19,7 @@ from worker.embedding import (
     vectors,
 )
 from worker.pictures import pictures
-from worker.sharing import embed_shards
+from worker.sharing import as_stored, embed_shards
 from worker.stages.state import JobState
 
 
@@ -40,7 +40,7 @@ def run(state: JobState) -> None:
     unembedded = set().union(*(maker.missing(cache, digests) for maker in makers[1:]))
     state.embedded, missing = len(unembedded), unembedded | makers[0].missing(cache, digests)
     if len(missing) > few:
-        _share_out(state, makers, [position for position, digest in enumerate(digests) if digest in missing])
+        _share_out(state, makers, [at for at, item in enumerate(as_stored(state.items)) if item.digest in missing])
         fill(cache, makers, digests, read)  # What a helper that died left undone.
     elif missing:
         fill(cache, makers, digests, read, lambda made, total: state.reporter(made / total))

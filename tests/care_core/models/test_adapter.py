@@ -140,7 +140,7 @@ def test_one_changed_weight_is_noticed(trained, tiny_vit, tmp_path):
     ("kind", "tensors", "facts", "message"),
     [
         ("head", {}, {"format": None}, "some other model"),
-        ("head", {}, {"format_version": "3"}, "Upgrade"),
+        ("head", {}, {"format_version": "4"}, "Upgrade"),
         ("head", {}, {"classes": "[" * 10**5}, "metadata is damaged"),
         ("head", {}, {"classes": None}, "classes: Field required"),
         ("head", {}, {"tuning": "lora"}, "tuning"),

@@ -13,7 +13,7 @@ from care_core.errors import InputError, some
 from care_core.schemas.resources import SPLITS
 from care_core.tensors.views import Features
 
-Matrices = ArrayLike | Mapping[str, ArrayLike] | None
+type Matrices = ArrayLike | Mapping[str, ArrayLike] | None
 
 
 def _array(values: object, dtype: type) -> NDArray[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Labels = NDArray[Any]
+type Labels = NDArray[Any]
 
 
 def long_tail(labels: Labels, imbalance: float, random: np.random.Generator) -> Labels:

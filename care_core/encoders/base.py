@@ -21,7 +21,7 @@ from care_core.encoders.devices.replicas import Replicas
 from care_core.encoders.kernels import QuickLinears
 from care_core.encoders.resizing import Resizing
 
-Vectors = NDArray[np.float16]
+type Vectors = NDArray[np.float16]
 
 BATCH_SIZES = {"cpu": 16, "cuda": 256}  # Starting a pass takes longer than a fast card needs for a smaller batch.
 OTHER_BATCH_SIZE = 64

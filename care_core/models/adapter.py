@@ -26,7 +26,7 @@ from care_core.models.training.head import adapt, centred
 from care_core.models.weights import Weights, read_weights
 from care_core.parallel import ordered_map
 
-Source = str | os.PathLike[str] | bytes | Image.Image | Picture
+type Source = str | os.PathLike[str] | bytes | Image.Image | Picture
 _SOURCES = str, os.PathLike, bytes, Image.Image, Picture
 
 

@@ -10,7 +10,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from care_core.datasets.limits import Limits
 from care_core.errors import InputError
-from care_core.schemas.devices import DEVICE_NAME
+from care_core.schemas.devices import checked_device
 from care_core.schemas.options import explain
 
 Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
@@ -39,7 +39,7 @@ class Settings(BaseSettings, Limits):
     max_stored_bytes: PositiveInt = 2**41
     max_queued_jobs: PositiveInt = 100
 
-    device: str = Field("auto", pattern=DEVICE_NAME)
+    device: Annotated[str, AfterValidator(checked_device)] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     lease_seconds: PositiveFloat = 30
     max_attempts: PositiveInt = 3

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from care_core.errors import InputError, ModelError
-from care_core.schemas.devices import DEVICE_NAME
+from care_core.schemas.devices import is_device
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Compute:
 
 def choose(device: str = "auto", precision: str = "auto") -> Compute:
     """The first that can compute of the CUDA devices, MPS and the CPU; bfloat16 where the hardware has it natively."""
-    if not re.fullmatch(DEVICE_NAME, device) or precision not in ("auto", "float32", "bfloat16"):
+    if not is_device(device) or precision not in ("auto", "float32", "bfloat16"):
         raise InputError("The device is auto, cpu, cuda, cuda:N or mps, and the precision auto, float32 or bfloat16.")
     named = [one for one in _present() if device in ("auto", one.type, str(one))]
     cause = "this machine has no such device"

@@ -1,7 +1,6 @@
 """Where models run, and at what precision."""
 
 import logging
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext

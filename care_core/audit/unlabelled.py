@@ -1,6 +1,6 @@
 """The audit of a dataset that has no labels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from care_core.audit.review_order import most_similar
 from care_core.audit.running import run_checks
 from care_core.cleaning.actions import ACTIONS, SURE, without_labels
 from care_core.cleaning.base import Estimate
-from care_core.cleaning.copies.sets import find_copies, merged
+from care_core.cleaning.copies.sets import with_copies
 from care_core.cleaning.problem import Problem
 from care_core.schemas.report import Report
 
@@ -29,8 +29,7 @@ class AuditedAlone:
 @torch.no_grad()
 def audit_alone(problem: Problem) -> AuditedAlone:
     """The checks that need labels do not run."""
-    copies = find_copies(problem := problem.searched())
-    problem = replace(problem, groups=merged(problem.groups, copies.sets))
+    problem, copies = with_copies(problem)
     found = run_checks(Evidence(problem, copies, Estimate.without_classes(problem)))
     drop = found.spare | found.unfit
     actions = without_labels(found.concern > 0, drop)

@@ -8,7 +8,7 @@ from torch import Tensor
 from care_core.cleaning.base import Estimate, Method, OnRound
 from care_core.cleaning.calibrated import Calibrated
 from care_core.cleaning.care import Care
-from care_core.cleaning.copies.sets import Copies, as_items, find_copies, merged
+from care_core.cleaning.copies.sets import Copies, as_items, with_copies
 from care_core.cleaning.ibc import Ibc
 from care_core.cleaning.problem import Problem
 from care_core.encoders.devices.memory import must_fit
@@ -39,8 +39,7 @@ def clean(problem: Problem, setup: Setup, on_round: OnRound = ignore) -> Cleaned
         on_round(labels)
 
     record(problem.given[problem.labelled])
-    problem = problem.searched()
-    copies = find_copies(problem)
-    problem = replace(problem, groups=merged(problem.groups, copies.sets), items=as_items(problem, copies.sets))
+    grouped, copies = with_copies(problem)
+    problem = replace(grouped, items=as_items(problem, copies.sets))  # By the groups that the user gave.
     method = METHODS[setup.config.method](setup, record).fit(problem)
     return Cleaned(problem, copies, method.estimate, history, method.model)

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from care_core.cleaning.copies.sets import Copies, find_copies, merged
+from care_core.cleaning.copies.sets import Copies, with_copies
 from care_core.cleaning.problem import Problem
 from care_core.cleaning.tags import TagEstimate, clean_tags, fit_tagger
 from care_core.encoders.devices.memory import must_fit
@@ -36,9 +36,7 @@ def clean_tagged(problem: Problem, members: NDArray[Any], seed: int, on_round: C
     sets, numbers = torch.tensor(members, device=problem.given.device), problem.given
     given, uploaded = sets[numbers], sets[problem.uploaded]
     on_round(given[problem.labelled].sum(0))
-    problem = replace(problem, given=numbers.clamp(max=0), original=problem.uploaded.clamp(max=0)).searched()
-    copies = find_copies(problem)
-    problem = replace(problem, groups=merged(problem.groups, copies.sets))
+    problem, copies = with_copies(replace(problem, given=numbers.clamp(max=0), original=problem.uploaded.clamp(max=0)))
     return CleanedTags(problem, copies, clean_tags(problem, given, seed, on_round, uploaded), numbers, given, uploaded)
 
 

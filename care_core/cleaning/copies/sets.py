@@ -1,7 +1,7 @@
 """Which images are copies of one picture."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +57,12 @@ class _Compared(NamedTuple):
     same_colours: Tensor  # [P]
     usual: float  # The mismatch between unrelated images.
     bar: float  # A copy's is below this.
+
+
+def with_copies(problem: Problem) -> tuple[Problem, Copies]:
+    """The problem with its neighbours and with each set of copies in one group, and those copies."""
+    copies = find_copies(problem := problem.searched())
+    return replace(problem, groups=merged(problem.groups, copies.sets)), copies
 
 
 def find_copies(problem: Problem) -> Copies:
